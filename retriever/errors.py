@@ -1,0 +1,46 @@
+"""Every error the product raises on purpose. A message names the cause and the way out."""
+
+
+class RetrieverError(Exception):
+    """The root of all of them."""
+
+
+class InputError(RetrieverError, ValueError):
+    """The caller's argument, option or setting is wrong or past a limit."""
+
+
+class QuerySyntaxError(InputError):
+    """A filter, scope or profile cannot be read. `column` counts from 1."""
+
+    def __init__(self, message: str, column: int = 1) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+class NotFoundError(RetrieverError, LookupError):
+    """No such collection, document or chunk, or none that the caller may see."""
+
+
+class ReadError(RetrieverError):
+    """A file cannot be turned into text."""
+
+
+class ModelError(RetrieverError):
+    """A model is missing, is not the collection's, or failed."""
+
+
+class NodeError(RetrieverError):
+    """The local node cannot be downloaded, started or stopped."""
+
+
+class ClusterError(RetrieverError):
+    """OpenSearch refused, could not be reached, or answered in part. `kind` is its own error type."""
+
+    def __init__(self, message: str, status: int | None = None, kind: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.kind = kind
+
+
+def missing_extra(purpose: str, extra: str) -> str:
+    return f'{purpose} needs the {extra} extra. In the project\'s folder, run: pip install ".[{extra}]"'
