@@ -1,0 +1,77 @@
+"""Start a home's node and its supervisor. Apart from `node`, so that reusing a running node imports none of this."""
+
+import os
+import re
+import secrets
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from retriever.errors import InputError
+from retriever.local import account
+from retriever.local.files import locked, write_private
+from retriever.local.launch import NodePlan, launch, prepare
+from retriever.local.node import USER, LocalNode
+from retriever.local.security import Security
+
+DEFAULT_HEAP = "1g"
+DEFAULT_IDLE_SECONDS = 4 * 3600
+
+
+def read_or_create_password(path: Path) -> str:
+    if not path.exists():
+        write_private(path, secrets.token_hex(24))
+    return path.read_text().strip()
+
+
+def spawn(node: LocalNode, password: str, last_url: str | None, record_pid: Callable[[int], None]) -> None:
+    heap, idle_seconds = _heap(), _idle_seconds()
+    # OpenSearch tries the ports in order, and 0 lets the system choose a free one.
+    ports = f"{urlsplit(last_url).port},0" if last_url else "0"
+    plan = NodePlan(_reachable_folder(node), heap, Security(USER, password), settings={"http.port": ports})
+    command = prepare(plan)
+    print("Starting the local OpenSearch node...", file=sys.stderr)
+    node.process_lock.unlink(missing_ok=True)  # a new file, so that an earlier supervisor never watches this JVM
+    with locked(node.process_lock) as lock:
+        jvm = launch(command, plan.folder, inherit=(lock,))
+    record_pid(jvm.pid)
+    supervisor = subprocess.Popen(
+        [sys.executable, "-m", "retriever.local.supervisor", str(node.home), str(jvm.pid), str(idle_seconds)],
+        cwd="/",
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    for child in (jvm, supervisor):  # leave no zombies behind in a long-lived starter
+        threading.Thread(target=child.wait, daemon=True).start()
+
+
+def _reachable_folder(node: LocalNode) -> Path:
+    """`node.folder` itself, or the system folder that it links to when the node's account cannot reach the home."""
+    if not node.folder.exists():
+        node.folder.unlink(missing_ok=True)
+        folder = node.folder if account.can_reach(node.home) else account.system_folder("nodes") / secrets.token_hex(8)
+        folder.mkdir()
+        folder.chmod(0o711)
+        if folder != node.folder:
+            node.folder.symlink_to(folder)
+    return node.folder.resolve()
+
+
+def _heap() -> str:
+    heap = os.environ.get("RETRIEVER_NODE_HEAP") or DEFAULT_HEAP
+    size = re.fullmatch(r"([0-9]{1,6})([mg])", heap.lower())
+    if not size or int(size[1]) * (1024 if size[2] == "g" else 1) < 256:
+        raise InputError(f"RETRIEVER_NODE_HEAP is {heap!r}. Give a size of at least 256m, such as 512m or 4g.")
+    return heap
+
+
+def _idle_seconds() -> int:
+    seconds = os.environ.get("RETRIEVER_NODE_IDLE_SECONDS") or str(DEFAULT_IDLE_SECONDS)
+    if not re.fullmatch(r"[1-9][0-9]{0,9}", seconds):
+        raise InputError(f"RETRIEVER_NODE_IDLE_SECONDS is {seconds!r}. Give a whole number above 0, such as 3600.")
+    return int(seconds)
