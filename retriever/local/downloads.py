@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn, TransferSpeedColumn
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from retriever.errors import NodeError
@@ -57,12 +57,12 @@ def _download_verified(archive: Archive, target: Path) -> None:
     retry=retry_if_exception_type(httpx.HTTPError), stop=stop_after_attempt(3), wait=wait_exponential(0.5), reraise=True
 )
 def _download(archive: Archive, target: Path) -> None:
-    columns = ("{task.description}", BarColumn(), DownloadColumn(), TransferSpeedColumn(), TimeRemainingColumn())
+    columns = ("{task.description:<36.36}", BarColumn(bar_width=16), DownloadColumn(), TimeRemainingColumn())
     with httpx.stream("GET", archive.url, follow_redirects=True, timeout=60) as response:
         response.raise_for_status()
         size = int(response.headers.get("content-length", 0)) or None
         with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar, target.open("wb") as file:
-            task = bar.add_task(archive.name, total=size)
+            task = bar.add_task(f"Fetching {archive.name}", total=size)
             for chunk in response.iter_bytes():
                 bar.advance(task, file.write(chunk))
 

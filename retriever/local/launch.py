@@ -29,6 +29,7 @@ _SETTINGS = {
 
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC",  # no concurrent threads or write barriers to compete with embedding for a few cores
+    "-XX:MetaspaceSize=256m",  # spares the full collections that loading classes would set off
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
     "--add-modules=jdk.incubator.vector",  # SIMD for Lucene's vector distances

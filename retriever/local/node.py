@@ -52,7 +52,7 @@ class LocalNode:
     def access(self) -> NodeAccess | None:
         """How to reach the node, if it is up."""
         state = self._read_state()
-        if not (state.get("ready") and self._is_alive()):
+        if not (state.get("ready") and self._is_alive() and self.password_file.exists()):
             return None
         return NodeAccess(state["url"], USER, self.password_file.read_text().strip(), self.password_file)
 
@@ -68,10 +68,12 @@ class LocalNode:
         if not self.process_lock.exists():
             return
         with locked(self.control_lock), self._watch_process() as lock:
-            if is_locked(lock):
-                state = self._read_state()
-                self._write_state(state | {"ready": False})
-                terminate(state["pid"], lock)
+            if not is_locked(lock):
+                return
+            if not (pid := self._read_state().get("pid")):
+                raise NodeError(f"The local node's pid is lost. End the java process that holds {self.process_lock}.")
+            self._update_state(ready=False)
+            terminate(pid, lock)
 
     def status(self) -> dict[str, Any]:
         access = self.access()
@@ -93,14 +95,14 @@ class LocalNode:
         with locked(self.control_lock):
             if access := self.access():
                 return access
+            self._update_state(ready=False)
             password = startup.read_or_create_password(self.password_file)
             # It is alive but not ready when an earlier command was interrupted while it waited.
             if not self._is_alive():
-                last_url = self._read_state().get("url")
-                self._write_state({"url": last_url})
-                startup.spawn(self, password, last_url, lambda pid: self._write_state({"url": last_url, "pid": pid}))
+                self._update_state(pid=None)
+                startup.spawn(self, password, self._read_state().get("url"), lambda pid: self._update_state(pid=pid))
             url = wait_until_ready(self.folder.resolve(), self._is_alive, (USER, password))
-            self._write_state(self._read_state() | {"url": url, "ready": True})
+            self._update_state(url=url, ready=True)
             self.last_use_file.touch()
             return NodeAccess(url, USER, password, self.password_file)
 
@@ -113,15 +115,15 @@ class LocalNode:
             os.close(descriptor)
 
     def _is_alive(self) -> bool:
-        with suppress(FileNotFoundError), self._watch_process() as lock:
+        with suppress(FileNotFoundError, NotADirectoryError), self._watch_process() as lock:
             return is_locked(lock)
         return False
 
     def _read_state(self) -> dict[str, Any]:
         try:
             return json.loads(self._state_file.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
 
-    def _write_state(self, state: dict[str, Any]) -> None:
-        write_private(self._state_file, json.dumps(state))
+    def _update_state(self, **changes: object) -> None:
+        write_private(self._state_file, json.dumps(self._read_state() | changes))

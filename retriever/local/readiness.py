@@ -57,5 +57,9 @@ def _has_recovered(client: httpx.Client, url: str) -> bool:
 
 def _last_words(folder: Path) -> str:
     lines = (folder / "console.log").read_text(errors="replace").splitlines()
-    said = [line for line in lines if not re.match(r"\s|$|WARNING|For complete error details", line)]
+    said = [
+        line
+        for line in lines
+        if not re.match(r"\s|$|WARNING|.*<clinit>|uncaught exception|For complete error details", line)
+    ]
     return "\n".join(said[-5:]) or "it was killed, perhaps for lack of memory."

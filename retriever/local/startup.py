@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from retriever.errors import InputError
+from retriever.errors import InputError, NodeError
 from retriever.local import account
 from retriever.local.files import locked, write_private
 from retriever.local.launch import NodePlan, launch, prepare
@@ -29,9 +29,7 @@ def read_or_create_password(path: Path) -> str:
 
 def spawn(node: LocalNode, password: str, last_url: str | None, record_pid: Callable[[int], None]) -> None:
     heap, idle_seconds = _heap(), _idle_seconds()
-    # OpenSearch tries the ports in order, and 0 lets the system choose a free one.
-    ports = f"{urlsplit(last_url).port},0" if last_url else "0"
-    plan = NodePlan(_reachable_folder(node), heap, Security(USER, password), settings={"http.port": ports})
+    plan = NodePlan(_reachable_folder(node), heap, Security(USER, password), settings={"http.port": _ports(last_url)})
     command = prepare(plan)
     print("Starting the local OpenSearch node...", file=sys.stderr)
     node.process_lock.unlink(missing_ok=True)  # a new file, so that an earlier supervisor never watches this JVM
@@ -52,14 +50,32 @@ def spawn(node: LocalNode, password: str, last_url: str | None, record_pid: Call
 
 def _reachable_folder(node: LocalNode) -> Path:
     """`node.folder` itself, or the system folder that it links to when the node's account cannot reach the home."""
-    if not node.folder.exists():
-        node.folder.unlink(missing_ok=True)
+    if not os.path.lexists(node.folder):
         folder = node.folder if account.can_reach(node.home) else account.system_folder("nodes") / secrets.token_hex(8)
         folder.mkdir()
         folder.chmod(0o711)
         if folder != node.folder:
             node.folder.symlink_to(folder)
-    return node.folder.resolve()
+    folder = node.folder.resolve()
+    if not folder.exists():
+        raise NodeError(
+            f"The local node's data was in {folder}, which is gone. "
+            f"Restore that folder, or delete the link {node.folder} to begin with no documents."
+        )
+    if node.folder.lstat().st_uid != os.geteuid() and account.node_account():
+        raise NodeError(f"{node.home} is another user's. Run as that user, or set RETRIEVER_HOME to another folder.")
+    if not account.can_reach(folder):
+        raise NodeError(
+            f"For root the local node runs as `nobody`, who can no longer reach {folder}. "
+            "Move that folder to where every user may pass, and leave a symbolic link in its place."
+        )
+    return folder
+
+
+def _ports(last_url: str | None) -> str:
+    """OpenSearch takes the first free port of a range, and 0 lets the system choose."""
+    last = urlsplit(last_url or "").port
+    return f"{last}-{min(last + 100, 65535)}" if last else "0"
 
 
 def _heap() -> str:
