@@ -1,0 +1,203 @@
+"""Reads files in worker processes, so that a crash, a hang or runaway memory costs one file and not the run.
+
+A worker is a plain subprocess that speaks pickle over its pipes. multiprocessing would run the user's script again,
+or fork a process that has threads.
+"""
+
+import ctypes
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import BinaryIO, Self, TypeVar
+
+import cloudpickle
+import psutil
+
+from retriever.errors import ReadError, RetrieverError
+
+Result = TypeVar("Result")
+
+_WATCH_SECONDS = 0.05
+_PR_SET_PDEATHSIG = 1
+_OUT_OF_MEMORY = "Reading it takes too much memory. Split the file, or export it again."
+
+
+class IsolatedReader:
+    """Thread-safe. Each concurrent caller gets a worker, which is started when first needed and then reused."""
+
+    def __init__(self, timeout: float = 300, max_memory: int = 4 * 2**30) -> None:
+        self._timeout = timeout
+        self._max_memory = max_memory
+        self._lock = threading.Lock()
+        self._workers: set[_Worker] = set()
+        self._idle: list[_Worker] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            workers, self._workers, self._idle = self._workers, set(), []
+        for worker in workers:
+            worker.stop()
+
+    def call(self, function: Callable[..., Result], *args: object) -> Result:
+        """Returns what `function` returns. Whatever goes wrong with it is raised as one of the product's errors."""
+        try:
+            request = cloudpickle.dumps((function, args))
+        except (pickle.PicklingError, TypeError) as error:
+            raise ReadError(
+                f"The converter cannot be sent to a worker process: {error}. Define it in a module of its own."
+            ) from error
+        worker = self._take()
+        try:
+            reply = worker.ask(request, self._timeout, self._max_memory)
+        except BaseException:
+            self._discard(worker)
+            raise
+        self._give_back(worker)
+        result, failure = pickle.loads(reply)
+        if failure:
+            raise failure
+        return result
+
+    def _take(self) -> "_Worker":
+        with self._lock:
+            while self._idle:
+                if (worker := self._idle.pop()).is_alive():
+                    return worker
+                self._workers.remove(worker)
+                worker.stop()
+            worker = _Worker()
+            self._workers.add(worker)
+            return worker
+
+    def _give_back(self, worker: "_Worker") -> None:
+        if worker.memory() > self._max_memory / 2:  # what one file left behind must not count against the next
+            self._discard(worker)
+        with self._lock:
+            if worker in self._workers:
+                self._idle.append(worker)
+
+    def _discard(self, worker: "_Worker") -> None:
+        with self._lock:
+            self._workers.discard(worker)
+        worker.stop()
+
+
+class _Worker:
+    """A process, and the thread that waits on its pipes while the caller watches the clock."""
+
+    def __init__(self) -> None:
+        self._requests: SimpleQueue[bytes | None] = SimpleQueue()
+        self._replies: SimpleQueue[bytes | None] = SimpleQueue()
+        started: SimpleQueue[subprocess.Popen[bytes] | OSError] = SimpleQueue()
+        threading.Thread(target=self._relay, args=(started,), name="isolated reader", daemon=True).start()
+        process = started.get()
+        if isinstance(process, OSError):
+            raise ReadError(f"No process could be started to read it: {process}") from process
+        self._process = process
+
+    def ask(self, request: bytes, timeout: float, max_memory: int) -> bytes:
+        deadline = time.monotonic() + timeout
+        self._requests.put(request)
+        while time.monotonic() < deadline:
+            with suppress(Empty):
+                if reply := self._replies.get(timeout=_WATCH_SECONDS):
+                    return reply
+                self.stop()
+                raise ReadError(f"The reader crashed on it (exit code {self._process.returncode}). Export it again.")
+            if self.memory() > max_memory:
+                raise ReadError(_OUT_OF_MEMORY)
+        raise ReadError(f"Reading it took more than {timeout:g} seconds. Split the file, or export it again.")
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def memory(self) -> int:
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._requests.put(None)
+
+    def _relay(self, started: "SimpleQueue[subprocess.Popen[bytes] | OSError]") -> None:
+        # Started here, not by the caller: Linux ties a process to the thread that started it (see _die_with_parent).
+        try:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        except OSError as error:
+            started.put(error)
+            return
+        started.put(process)
+        assert process.stdin and process.stdout
+        with suppress(OSError, EOFError, pickle.UnpicklingError), process:
+            try:
+                while request := self._requests.get():
+                    pickle.dump(request, process.stdin)
+                    process.stdin.flush()
+                    self._replies.put(pickle.load(process.stdout))
+            finally:
+                self._replies.put(None)
+
+
+def serve() -> None:
+    """The worker's main loop. The pipes are moved aside first, so that a parser's prints cannot get into them."""
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    _die_with_parent()
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
+    while True:
+        pickle.dump(_answer(requests.get()), outgoing)
+        outgoing.flush()
+
+
+def _die_with_parent() -> None:
+    """Unlike `_listen`, this works while native code holds the interpreter's lock."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _listen(incoming: BinaryIO, requests: SimpleQueue[bytes]) -> None:
+    """The pipe ends when the parent does, however it does."""
+    try:
+        while True:
+            requests.put(pickle.load(incoming))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes) -> bytes:
+
+    try:
+        function, args = pickle.loads(request)
+        return cloudpickle.dumps((function(*args), None))
+    except RetrieverError as error:
+        failure = error
+    except MemoryError:
+        failure = ReadError(_OUT_OF_MEMORY)
+    except (Exception, SystemExit) as error:
+        failure = ReadError(f"The reader failed on it with {type(error).__name__}: {error}")
+    return cloudpickle.dumps((None, failure))
