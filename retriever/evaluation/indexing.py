@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from retriever.documents import Document, Failure
 from retriever.errors import InputError, NotFoundError, ReadError
 from retriever.evaluation.sets import LabelledSet
 
@@ -11,34 +12,30 @@ if TYPE_CHECKING:
 
 def index_set(retriever: "Retriever", dataset: LabelledSet) -> None:
     """Bring the set's documents in the collection up to date. Documents from other sources are never touched."""
-    from retriever import Document
-
     earlier = _stored_earlier(retriever, dataset)
     if dropped := earlier - {dataset.stored_id(row) for row in dataset.documents}:
         retriever.delete(sorted(dropped))
-    texts = [
-        Document(
-            id=row.id,
-            text=row.text,
-            title=row.title or "",
-            source=dataset.source_of(row),
-            created_at=row.created_at,
-            labels=row.labels,
-        )
-        for row in dataset.documents
-        if row.text is not None and (row.text + (row.title or "")).strip()
-    ]
-    reports = [retriever.add(texts)]
-    reports += [
-        retriever.sync(row.file, source=dataset.source_of(row), labels=row.labels)
-        for row in dataset.documents
-        if row.file
-    ]
-    if failed := [failure for report in reports for failure in report.failed]:
+    failed = list(retriever.add(text_documents(dataset)).failed)
+    for row in dataset.documents:
+        if row.file:
+            report = retriever.sync(row.file, source=dataset.source_of(row), labels=row.labels)
+            failed += report.failed
+            if not report.failed and (count := report.added + report.updated + report.unchanged) != 1:
+                failed.append(Failure(str(row.file), f"It gave {count} documents, and a row stands for one."))
+    if failed:
         raise ReadError(
             f"{len(failed)} of the set's documents could not be indexed, so its scores would be wrong. "
             f"Mend or remove them. The first is {failed[0].name}: {failed[0].reason}"
         )
+
+
+def text_documents(dataset: LabelledSet) -> list[Document]:
+    """The rows that hold their own text. Blank ones, which public sets have, cannot be found and are left out."""
+    return [
+        Document(row.id, row.text, row.title or "", dataset.source_of(row), row.created_at, row.labels)
+        for row in dataset.documents
+        if row.text is not None and (row.text + (row.title or "")).strip()
+    ]
 
 
 def _stored_earlier(retriever: "Retriever", dataset: LabelledSet) -> set[str]:

@@ -57,13 +57,17 @@ def score(dataset: LabelledSet, search: Callable[[str], Scorable], limit: int | 
     return {**measures, "median_ms": 1000 * median(seconds), "questions": len(questions)}
 
 
-def _ranking_judge(questions: list[Question]) -> Callable[[Question, list[str]], dict[str, float]]:
+def metrics_library() -> Any:
     try:
         import pytrec_eval
     except ImportError as error:
         raise InputError(missing_extra("Scoring a labelled set", "eval")) from error
+    return pytrec_eval
+
+
+def _ranking_judge(questions: list[Question]) -> Callable[[Question, list[str]], dict[str, float]]:
     grades = {q.id: q.relevant for q in questions if any(grade > 0 for grade in q.relevant.values())}
-    evaluator = pytrec_eval.RelevanceEvaluator(grades, set(RANKING_MEASURES.values()))
+    evaluator = metrics_library().RelevanceEvaluator(grades, set(RANKING_MEASURES.values()))
 
     def judge(question: Question, ranking: list[str]) -> dict[str, float]:
         if question.id not in grades:
