@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from retriever.errors import ModelError, NodeError
+from retriever.local import conda, distribution
 from retriever.local.downloads import Archive, archive_folder, fetch
 from retriever.local.spacy_model import fetch_spacy_model
 
@@ -102,3 +103,12 @@ def test_the_default_spacy_model_loads():
 def test_a_spacy_model_name_is_only_a_name(name):
     with pytest.raises(ModelError, match="not the name of a spaCy model"):
         fetch_spacy_model(name)
+
+
+@pytest.mark.slow
+def test_java_for_a_platform_without_pins_comes_from_the_index(tmp_path, monkeypatch):
+    monkeypatch.setenv("RETRIEVER_CACHE", str(tmp_path))
+    monkeypatch.setattr(conda, "this_platform", lambda: "linux-unpinned")
+    java, *libraries = distribution._java_packages()
+    assert java.name.startswith("openjdk-21.")
+    assert [library.name.partition("-")[0] for library in libraries] == ["libzlib", "libstdcxx", "libgcc"]

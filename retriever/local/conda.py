@@ -25,12 +25,12 @@ def pinned(path: str, sha256: str) -> Archive:
     return Archive(f"{rattler.Channel(CHANNEL).base_url}{path}", sha256)
 
 
-def newest(name: str, version: str) -> Archive:
-    """The newest build of `version`, with the checksum in the channel's index. The first answer is kept."""
+def newest(name: str, version: str = "") -> Archive:
+    """The newest build of `version`, or of any, with the checksum in the channel's index. The first answer is kept."""
 
     def save(draft: Path) -> None:
         with ThreadPoolExecutor(1) as thread:  # the caller's thread may already run an event loop
-            archive = thread.submit(asyncio.run, _look_up(f"{name}={version}")).result()
+            archive = thread.submit(asyncio.run, _look_up(f"{name}={version}" if version else name)).result()
         draft.write_text(json.dumps(asdict(archive)))
 
     answer = build_once(archive_folder() / f"{name}-{version}-{this_platform()}.json", save)

@@ -68,8 +68,7 @@ def _java_packages() -> list[Archive]:
     if platform == "linux-64":
         return [conda.pinned(f"{platform}/{build}.conda", sha256) for build, sha256 in _JAVA_LINUX_64.items()]
     runtime = ("libstdcxx", "libgcc") if platform.startswith("linux") else ("libcxx",)
-    versions = {"openjdk": JAVA_VERSION, "libzlib": "1"} | dict.fromkeys(runtime, "*")
-    return [conda.newest(name, version) for name, version in versions.items()]
+    return [conda.newest("openjdk", JAVA_VERSION), *map(conda.newest, ("libzlib", *runtime))]
 
 
 def _unpack_java(folder: Path) -> None:
