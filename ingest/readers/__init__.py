@@ -27,7 +27,7 @@ _EXTENSIONS = {
     "json:read_json_lines": "jsonl ndjson",
     "mail:read_eml": "eml",
     "mail:read_msg": "msg",
-    "image:read_image": "png jpg jpeg tif tiff bmp webp",
+    "image:read_image": "png jpg jpeg tif tiff bmp gif webp",
 }
 _READERS = {extension: reader for reader, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 _converters: dict[str, Converter] = {}
@@ -48,6 +48,8 @@ def read(name: str, data: bytes) -> Content:
         content = reader(data)
         if isinstance(content, str):
             content = read("converted.md", content.encode(errors="replace"))
+    if content.blocks:
+        content.blocks[0].gap = ""
     content.title, content.author = real_title(content.title), one_line(content.author)
     return content
 

@@ -1,10 +1,10 @@
 """Web pages, and the HTML inside books and mail."""
 
 import re
-from contextlib import suppress
 from datetime import datetime
 
 import lxml.html
+from bs4.dammit import EncodingDetector
 from lxml import etree
 
 from retriever.errors import ReadError
@@ -19,9 +19,6 @@ from retriever.ingest.readers.tables import span, table_blocks
 
 LONGEST_DATA_CELL = 1500  # a table with a longer cell only lays out the page
 
-_CHARSET = re.compile(rb"<(?:meta[^>]+charset|\?xml[^>]+encoding)\s*=\s*[\"']?([\w-]+)", re.IGNORECASE)
-# Browsers read these labels as the wider encodings that pages really use.
-_WIDER = {"iso-8859-1": "cp1252", "latin1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _BLOCK_TAGS = {
     *_LEVELS, "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl",
@@ -64,12 +61,9 @@ def fragment_blocks(markup: str) -> list[Block]:
 
 
 def decode_html(data: bytes) -> str:
-    if (declared := _CHARSET.search(data[:4096])) and not data.startswith(b"\xef\xbb\xbf"):
-        label = declared[1].decode().lower()
-        with suppress(LookupError, UnicodeError):  # a page that was saved again often keeps a label that is not true
-            if not label.startswith(("utf-16", "unicode")):
-                return data.decode(_WIDER.get(label, label))
-    return decode(data)
+    declared = EncodingDetector.find_declared_encoding(data, is_html=True) or ""
+    # A label that can be read as ASCII is wrong to say UTF-16.
+    return decode(data, "" if declared.startswith(("utf-16", "unicode")) else declared)
 
 
 def parse_html(markup: str) -> Element:

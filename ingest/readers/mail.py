@@ -3,6 +3,7 @@
 import mimetypes
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from datetime import datetime
@@ -44,8 +45,7 @@ def read_eml(data: bytes) -> Content:
             text = _text(part)
             content.blocks += fragment_blocks(text) if kind == "text/html" else text_content(text).blocks
         elif not _is_decoration(kind, bool(part["content-id"]) and not part.is_attachment()):
-            payload = _text(part).encode() if kind == "text/plain" else part.get_payload(decode=True)
-            attachments.append((_file_name(part.get_filename(), kind), payload or b""))
+            attachments.append((_file_name(part.get_filename(), kind), _payload(part)))
     for name, payload in attachments:
         _attach(content, name, payload)
     return content
@@ -101,14 +101,18 @@ def _has_body(part: Any) -> bool:
 
 
 def _text(part: Any) -> str:
-    payload = part.get_payload(decode=True) or b""
-    try:
-        text = clean(payload.decode(part.get_content_charset("ascii")))
-    except (LookupError, UnicodeError):  # mail programs often name no charset, or a wrong one
-        text = decode(payload)
+    text = decode(part.get_payload(decode=True) or b"", part.get_content_charset())
     if part.get_param("format") == "flowed":  # a space before a line end marks where the sender wrapped it
         text = re.sub(r"(?<!^--) \n(?=[^>\n])", "" if part.get_param("delsp") == "yes" else " ", text, flags=re.M)
     return text
+
+
+def _payload(part: Any) -> bytes:
+    """An attachment's bytes. Text is made UTF-8, since its reader will not see the charset that the mail names."""
+    if part.get_content_maintype() == "text" and part.get_content_charset():
+        with suppress(ReadError):  # its reader reports this, and the message stands
+            return _text(part).encode()
+    return part.get_payload(decode=True) or b""
 
 
 def _is_decoration(kind: str, inline: bool) -> bool:
@@ -134,7 +138,7 @@ def _attach(content: Content, name: str, data: bytes) -> None:
         _nesting.reset(outer)
     content.problems += [f"Attachment {name}: {problem}" for problem in attached.problems]
     if attached.blocks:
-        attached.blocks[0].gap = "\n\n"
+        attached.blocks[0].gap = "\n\n"  # it no longer opens a document
         content.blocks.append(Block(f"Attachment: {name}", "heading", level=2))
     # Its pages are not pages of the message.
     content.blocks += [replace(one, level=one.level and one.level + 2, page=None, lines=[]) for one in attached.blocks]

@@ -10,6 +10,7 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)(?:[-/.月](\d\d?)日?|月)?(?!\d)")
 _PDF_DATE = re.compile(r"D:(\d{4,14})(?:([-+]\d\d)'?(\d\d)?'?|Z.*)?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_IN_WORDS = re.compile(r"(?=.*[^\W\d]{3})(?=.*(?:\d{4}|\d[^\d:]+\d\d(?![\d:])))")  # a word, and a year
 _LANGUAGES = ["en", "de", "fr", "es", "it", "pt", "nl"]
 _JUNK_TITLE = re.compile(
     r"microsoft (?:word|powerpoint|excel) - .*|.*\.(?:docx?|pptx?|xlsx?|pdf|rtf|odt|txt|html?|indd|qxd|dvi|tex|e?ps)"
@@ -68,8 +69,8 @@ def _from_text(text: str, day_first: bool | None) -> datetime | None:
         digits = match[1] + "00000101000000"[len(match[1]) :]
         return _from_iso(f"{digits[:8]}T{digits[8:]}{match[2] or ''}{match[3] or ''}")
     if match := _YEAR_FIRST.match(text):
-        return _from_iso(text) or _on_day(match[1], match[2], match[3] or "1", text[match.end() :])
-    return _from_iso(text) or (_from_words(text) if re.search(r"[^\W\d]{3}", text) else None)
+        return _on_day(match[1], match[2], match[3] or "1", text[match.end() :])
+    return _from_iso(text) or (_from_words(text) if _IN_WORDS.match(text) else None)
 
 
 def _from_number(text: str) -> datetime | None:
@@ -86,7 +87,8 @@ def _on_day(year: str, month: str, day: str, clock: str) -> datetime | None:
     iso, clock = f"{year}-{month:0>2}-{day:0>2}", clock.lstrip(" ,T")
     if not clock or not _from_iso(iso):
         return _from_iso(iso)
-    return _from_iso(f"{iso}T{clock}") or _from_words(f"{iso} {clock}")
+    midnight = "00:00" if clock[0] in "+-Z" else ""
+    return _from_iso(f"{iso}T{midnight}{clock}") or _from_words(f"{iso} {clock}")
 
 
 def _from_iso(text: str) -> datetime | None:

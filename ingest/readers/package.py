@@ -18,7 +18,9 @@ ALWAYS_UNPACKED_BYTES = 50_000_000
 Element = Any  # lxml has no type annotations
 
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+# Libraries that write office files leave their own name, and the date of their template.
 _LIBRARY_NAMES = ("python-docx", "openpyxl", "Apache POI")
+_TEMPLATE_DATES = ("2013-12-23T23:15:00Z", "2013-01-27T09:14:16Z", "2013-01-27T09:15:58Z", "2006-09-16T00:00:00Z")
 
 
 class Package:
@@ -53,13 +55,13 @@ class Package:
     def office_content(self, blocks: list[Block]) -> Content:
         """The blocks with the properties of a Word, PowerPoint or Excel file."""
         core = self.optional_xml("docProps/core.xml")
-        author = find_text(core, "creator")
+        author, created, modified = (find_text(core, name) for name in ("creator", "created", "modified"))
         return Content(
             blocks,
             title=find_text(core, "title"),
             author="" if author in _LIBRARY_NAMES else author,
-            created_at=read_date(find_text(core, "created")),
-            modified_at=read_date(find_text(core, "modified")),
+            created_at=None if created in _TEMPLATE_DATES else read_date(created),
+            modified_at=None if modified in _TEMPLATE_DATES else read_date(modified),
         )
 
 

@@ -49,6 +49,8 @@ def read_markdown(data: bytes) -> Content:
 
 def text_content(text: str) -> Content:
     blocks = text_blocks("\n".join(line.rstrip() for line in text.split("\n")))
+    if blocks:
+        blocks[0].gap = "\n\n"  # in a mail, other blocks come before it
     for block in blocks:
         if block.kind == "table":
             block.header_rows = 2  # the names, and the rule below them

@@ -1,6 +1,7 @@
 """PowerPoint files. A slide is a page."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -21,9 +22,7 @@ def read_pptx(data: bytes) -> Content:
     slides = Presentation(BytesIO(data)).slides
     content.pages = len(slides)
     for page, slide in enumerate(slides, 1):
-        blocks = list(_slide_blocks(slide))
-        for block in blocks:
-            block.page = page
+        blocks = _slide_blocks(slide, page)
         content.blocks += blocks
         if slide.element.xpath(".//p:pic | .//p:graphicFrame"):
             content.figure_pages.append(page)
@@ -34,13 +33,15 @@ def read_pptx(data: bytes) -> Content:
     return content
 
 
-def _slide_blocks(slide: Any) -> Iterator[Block]:
+def _slide_blocks(slide: Any, page: int) -> list[Block]:
     title = slide.shapes.title
-    if title is not None and title.has_text_frame and (text := one_line(title.text)):
-        yield Block(text, "heading", level=1)
-    yield from _shape_blocks(shape for shape in slide.shapes if shape != title)
+    blocks = list(_shape_blocks(shape for shape in slide.shapes if shape != title))
     if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
-        yield from _paragraphs(notes)
+        blocks += _paragraphs(notes)
+    heading = one_line(title.text) if title is not None and title.has_text_frame else ""
+    if heading or blocks:  # without a heading of its own, its text would stand under the slide before
+        blocks.insert(0, Block(heading or f"Slide {page}", "heading", level=1))
+    return [replace(block, page=page) for block in blocks]
 
 
 def _shape_blocks(shapes: Iterable[Any]) -> Iterator[Block]:

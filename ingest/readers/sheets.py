@@ -18,6 +18,7 @@ from retriever.ingest.readers.tables import has_figures, table_blocks, value_tex
 
 MAX_CELLS = 20_000_000  # empty ones count: a stray value in the last row and column spans billions
 HEADER_WITHIN_ROWS = 50
+LONGEST_TITLE = 200
 
 Rows = list[list[str]]
 
@@ -101,36 +102,37 @@ def _cell_text(cell: Any) -> str:
 
 
 def _sheet_blocks(rows: Rows) -> list[Block]:
-    """Each table of a sheet under its own header, and the titles above it as text."""
+    """Each table of a sheet under its own header. The titles above it are its heading, so every part has them."""
     blocks = []
     for table in _tables(rows):
         top = _header_index(table)
-        for row in table[:top]:
-            blocks += [Block(text)] if (text := one_line(" | ".join(filter(None, row)))) else []
+        if titles := one_line(" – ".join(cell for row in table[:top] for cell in row if cell)):
+            blocks.append(Block(titles, "heading", level=2) if len(titles) <= LONGEST_TITLE else Block(titles))
         header, *below = table[top : top + 3]
-        stacked = len(below) == 2 and _filled(below[0]) > _filled(header) and _is_header(below[0], below[1])
+        stacked = len(below) == 2 and _filled(below[0]) > _filled(header) and _is_header(*below)
         blocks += table_blocks(table[top:], 2 if stacked else None)
     return blocks
 
 
 def _tables(rows: Rows) -> list[Rows]:
     """An empty row ends a table only where figures stand above it and a new header follows."""
+    bands = [list(band) for filled, band in groupby(rows, any) if filled]
     tables: list[Rows] = []
     with_figures = False
-    for filled, alike in groupby(rows, any):
-        if filled:
-            band = list(alike)
-            header, *below = band[_header_index(band) :][:2]
-            if not tables or (with_figures and _filled(header) > 1 and _is_header(header, *below)):
-                tables.append([])
-                with_figures = False
-            tables[-1] += band
-            with_figures = with_figures or has_figures(band[-1])
+    for index, band in enumerate(bands):
+        ahead = [row for later in bands[index : index + 4] for row in later[:HEADER_WITHIN_ROWS]]
+        top = _header_index(ahead)
+        above = [row for row in ahead[:top] if has_figures(row)]
+        if not tables or (with_figures and not above and top + 1 < len(ahead) and _is_header(*ahead[top : top + 2])):
+            tables.append([])
+            with_figures = False
+        tables[-1] += band
+        with_figures = with_figures or has_figures(band[-1])
     return tables
 
 
-def _is_header(row: list[str], below: list[str] | None = None) -> bool:
-    return not has_figures(row) and below is not None and has_figures(below)
+def _is_header(row: list[str], below: list[str]) -> bool:
+    return _filled(row) > 1 and not has_figures(row) and has_figures(below)
 
 
 def _header_index(rows: Rows) -> int:

@@ -92,7 +92,7 @@ def _fences(lines: list[_Line]) -> dict[int, int]:
 def _marked_unit(lines: list[_Line], index: int) -> _Unit | None:
     """The Markdown heading or table that starts at this line."""
     line = lines[index]
-    if line.indent < 4 and (hashes := _HASHES.match(line.text)):
+    if line.indent < 4 and (hashes := _HASHES.match(line.text)) and not _is_comment(lines, index):
         return _Unit([line], "heading", len(hashes.group(1)))
     if index + 1 == len(lines) or (below := lines[index + 1]).after_blank:
         return None
@@ -104,6 +104,12 @@ def _marked_unit(lines: list[_Line], index: int) -> _Unit | None:
             end += 1
         return _Unit(lines[index:end], "table")
     return None
+
+
+def _is_comment(lines: list[_Line], index: int) -> bool:
+    """Whether the line touches another that starts with a single hash, as comments do and titles do not."""
+    pairs = pairwise(lines[max(index - 1, 0) : index + 2])
+    return any(not two[1].after_blank and all(line.text[:2].rstrip() == "#" for line in two) for two in pairs)
 
 
 def _paragraphs(lines: list[_Line]) -> Iterator[_Unit]:
