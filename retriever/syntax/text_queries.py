@@ -48,5 +48,7 @@ def _prefix_query(field: str, text: str) -> Query:
     )
     if not (start.isascii() and start.isalnum()):
         return {"match_phrase_prefix": {field: {"query": text, "max_expansions": _PHRASE_COMPLETIONS}}}
-    # The index holds stems, and "running" is no prefix of "run".
-    return either([{"prefix": {field: start}}, {"match_phrase": {field: text}}])
+    # "Terminat" is a prefix of the word as it is spelled, but not of its stem "termin".
+    return either(
+        [{"prefix": {f"{field}.spelled": start}}, {"prefix": {field: start}}, {"match_phrase": {field: text}}]
+    )
