@@ -23,7 +23,8 @@ def read_image(data: bytes) -> Content:
     pages = []
     for number in numbers:
         with open_image(data) as image:
-            picture = draw_frame(image, number, ocr.LONG_SIDE)
+            is_strip = image.height > 2 * image.width  # a receipt, or a screenshot of a whole web page
+            picture = draw_frame(image, number, ocr.LONG_SIDE * (image.height // image.width if is_strip else 1))
         pages.append(ocr.recognise(picture, number))
     if not (blocks := lay_out(pages)):
         raise ReadError("OCR found no text in the image.")

@@ -24,8 +24,8 @@ class _Line(NamedTuple):
     confidence: float
 
     @property
-    def direction(self) -> NDArray:
-        return self.corners[1] - self.corners[0]
+    def is_level(self) -> bool:
+        return self.corners[1, 0] - self.corners[0, 0] > self.height or len(self.text) < 3
 
     @property
     def height(self) -> float:
@@ -43,14 +43,16 @@ def recognise(image: Image, number: int) -> Page:
         lines = _lines(np.rot90(np.asarray(image), turn))
         if not lines and not readings:
             return []
-        level = sum(len(line.text) * line.confidence for line in lines if line.direction[0] > line.height)
+        level = sum(len(line.text) * line.confidence for line in lines if line.is_level)
         readings.append((level, turn, lines))
         if level > _SURE * sum(len(line.text) for line in lines):
             readings = readings[-1:]
             break
     _, turn, lines = max(readings, key=lambda reading: reading[0])
-    lines = [line for line in lines if line.confidence > 0.5]
-    return [into_rows(_spans(lines, image.size, turn, number))] if lines else []
+    legible = [line for line in lines if line.confidence > 0.5]
+    directions = ([line for line in legible if line.is_level == level] for level in (True, False))
+    skew = _skew(np.rot90(np.asarray(image.convert("L")), turn), legible)
+    return [into_rows(_spans(lines, skew, image.size, turn, number)) for lines in directions if lines]
 
 
 @cache
@@ -62,6 +64,11 @@ def _engine() -> Any:
 
 
 def _lines(pixels: NDArray) -> list[_Line]:
+    if len(pixels) > LONG_SIDE:  # the engine would shrink it past reading, so cut it where there is least ink
+        third = len(pixels) // 3
+        cut = third + int(pixels[third : 2 * third, :, 1].std(axis=1).argmin())
+        lower = [line._replace(corners=line.corners + [0, cut]) for line in _lines(pixels[cut:])]
+        return _lines(pixels[:cut]) + lower
     with _LOCK:
         found = _engine()(np.ascontiguousarray(pixels[:, :, ::-1]))  # it takes BGR
     if not getattr(found, "txts", None):
@@ -70,9 +77,23 @@ def _lines(pixels: NDArray) -> list[_Line]:
     return [_Line(" ".join(text.split()), corners, score) for text, corners, score in lines if text.strip()]
 
 
-def _spans(lines: list[_Line], size: tuple[int, int], turn: int, number: int) -> list[Span]:
-    run, rise = np.sum([line.direction for line in lines], axis=0)
-    deskew = np.array([[run, -rise], [rise, run]]) / np.hypot(run, rise)
+def _skew(grey: NDArray, lines: list[_Line]) -> float:
+    """The angle at which the ink lines up best. The boxes' own are too rough: a table's rows would slip."""
+    written = np.zeros(grey.shape, bool)
+    for line in lines:
+        (left, top), (right, bottom) = line.corners.min(axis=0).astype(int), line.corners.max(axis=0).astype(int)
+        written[top:bottom, left:right] = True
+    ys, xs = np.nonzero(written & (np.abs(grey - np.median(grey)) > 60))
+
+    def sharpness(angle: float) -> int:
+        heights = (ys * np.cos(angle) - xs * np.sin(angle) + grey.shape[1]).astype(int)
+        return int(np.square(np.bincount(heights)).sum())
+
+    return max(sorted(np.radians(np.linspace(-8, 8, 81)).tolist(), key=abs), key=sharpness)
+
+
+def _spans(lines: list[_Line], skew: float, size: tuple[int, int], turn: int, number: int) -> list[Span]:
+    deskew = np.array([[np.cos(skew), -np.sin(skew)], [np.sin(skew), np.cos(skew)]])
     usual = float(np.median([line.height for line in lines]))
     spans = []
     for order, line in enumerate(lines):

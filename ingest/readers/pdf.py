@@ -1,7 +1,6 @@
 """Reads a PDF: its text layer where it has one, OCR where it has none, and its metadata."""
 
 import re
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -10,6 +9,7 @@ import pypdfium2.raw as raw
 from retriever.errors import ReadError, missing_extra
 from retriever.ingest.blocks import Content
 from retriever.ingest.readers import ocr
+from retriever.ingest.readers.metadata import read_date, real_title
 from retriever.ingest.readers.pdf_file import PDFIUM_LOCK, draw, open_page, open_pdf
 from retriever.ingest.readers.pdf_layout import figure_pages, lay_out
 from retriever.ingest.readers.pdf_spans import Page
@@ -18,14 +18,8 @@ from retriever.ingest.readers.pdf_text import read_text_layer
 _FIGURE_AREA = 0.04  # of the page; logos are smaller
 _SCAN_AREA = 0.8
 _STAMP_LENGTH = 100  # a scan may carry this much real text, such as a page number or a case number
-_JUNK_TITLE = re.compile(
-    r"[\W\d_]*$|microsoft \w+ - |.*\.(?:pdf|docx?|xlsx?|pptx?|odt|rtf|txt|html?|tex|dvi|indd|qx[dp]|e?ps|tiff?|jpe?g|png)$"
-    r"|(?:untitled|document|slide|presentation|powerpoint presentation|title|unknown|none)[\W\d]*$"
-    r"|[a-z]:\\|\w+://|\S*(?:_|\d{5})\S*$",
-    re.IGNORECASE,
-)
+_IDENTIFIER = re.compile(r"[\W\d]*$|[A-Za-z]:\\|\w+://|[!-~]*(?:_|\d{5})[!-~]*$")  # an accession number, a path
 _JUNK_AUTHORS = {"anonymous", "unknown", "user", "admin", "administrator", "owner"}
-_DATE = re.compile(r"(?:D:)?(\d{4}(?:\d\d){0,5})(?:Z.*|([+-])(\d\d)'?(\d\d)?'?)?")
 
 
 def read_pdf(data: bytes) -> Content:
@@ -102,10 +96,10 @@ def _described(document: pdfium.PdfDocument) -> Content:
         pages = len(document)
     return Content(
         [],
-        title="" if _JUNK_TITLE.match(title) else title,
+        title="" if _IDENTIFIER.match(title) else real_title(title),
         author="" if author.lower() in _JUNK_AUTHORS else author,
-        created_at=_date(created),
-        modified_at=_date(modified),
+        created_at=read_date(created),
+        modified_at=read_date(modified),
         pages=pages,
     )
 
@@ -115,16 +109,3 @@ def _field(document: pdfium.PdfDocument, key: str) -> str:
         return " ".join(document.get_metadata_value(key).replace("\0", "").split())
     except UnicodeDecodeError:
         return ""
-
-
-def _date(value: str) -> datetime | None:
-    """From "D:20230127142859-05'00'", of which all after the year is optional."""
-    if not (match := _DATE.fullmatch(value)):
-        return None
-    digits, sign, hours, minutes = match.groups(default="0")
-    offset = timedelta(hours=int(hours), minutes=int(minutes)) * (-1 if sign == "-" else 1)
-    try:
-        date = datetime.strptime(digits + "00000101000000"[len(digits) :], "%Y%m%d%H%M%S").replace(tzinfo=UTC) - offset
-    except (ValueError, OverflowError):
-        return None
-    return date if date.year > 1970 else None  # earlier ones are clocks that were never set

@@ -6,6 +6,7 @@ from itertools import groupby
 
 _LETTERS = "\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 RIGHT_TO_LEFT = re.compile(f"[{_LETTERS}]")
+_SCRIPT_CHANGE = re.compile(f"(?<=[A-Za-z])(?=[{_LETTERS}])")  # the space there is often printed on the wrong side
 _LAM_ALEF = re.compile("ل[اأإآ]")
 # Over a line's glyphs, each written as R (right to left), L (left to right), 9 (digit), a space, or . (the rest).
 _LEFT_TO_RIGHT_RUN = re.compile(r"9*L(?:[^R]*[L9])?|9+(?:\.9+)*")
@@ -23,11 +24,10 @@ def logical_text(characters: list[Glyph], size: float, leftwards: bool) -> str:
     """Orders one line by where its characters stand. `leftwards` is the direction of the text around it."""
     glyphs = _from_left(_ligatures(characters), size)
     leftwards = leftwards or reads_leftwards("".join(glyphs))
-    if leftwards:
-        return "".join(_reverse(glyphs))
-    for run in _RIGHT_TO_LEFT_RUN.finditer(_classes(glyphs)):
-        glyphs[run.start() : run.end()] = _reverse(glyphs[run.start() : run.end()])
-    return "".join(glyphs)
+    runs = [(0, len(glyphs))] if leftwards else [run.span() for run in _RIGHT_TO_LEFT_RUN.finditer(_classes(glyphs))]
+    for start, end in runs:
+        glyphs[start:end] = _reverse(glyphs[start:end])
+    return _SCRIPT_CHANGE.sub(" ", "".join(glyphs))
 
 
 def _ligatures(characters: list[Glyph]) -> list[Glyph]:

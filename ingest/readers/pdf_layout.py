@@ -63,7 +63,7 @@ def _append(items: list[Item], region: list[Item], body_size: float) -> None:
         del region[0]
     elif opening := _first_body(region[:_MAX_INTERRUPTIONS], body_size):
         cut = _first_body(items[: -_MAX_INTERRUPTIONS - 1 : -1], body_size)
-        adjacent = cut is last and opening is first
+        adjacent = opening is first and isinstance(last, Paragraph)
         if cut and carries_on(cut, opening) and (adjacent or not opening.lines[0].text[0].isupper()):
             cut.lines += opening.lines
             cut.left, cut.right = opening.left, opening.right
@@ -90,15 +90,15 @@ def _same_table(table: Table, rest: Table) -> bool:
 
 def _blocks(items: list[Item], words: set[str], body_size: float, body_is_bold: bool) -> Iterator[Block]:
     outline = Outline()
-    follows_heading = False
+    previous = None
     for item in items:
         if isinstance(item, Table):
             block = _table_block(item)
         else:
             block = paragraph_block(item, words)
             if not _is_aside(item.lines[0]) and (heading := prominence(item, block.text, body_size, body_is_bold)):
-                block.kind, block.level = "heading", outline.level(heading, follows_heading)
-        follows_heading = block.kind == "heading"
+                block.kind, block.level = "heading", outline.level(heading, block, previous)
+        previous = block
         yield block
 
 

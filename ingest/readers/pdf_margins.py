@@ -48,7 +48,7 @@ def _keys(row: Row, index: int, at_top: bool, body_size: float) -> Iterator[Hash
     in_margin = _in_margin(row)
     if in_margin:
         yield at_top, line.size, line.text
-    if (in_margin and line.size <= 1.1 * body_size) or _PAGE_NUMBER.fullmatch(line.text):
+    if (in_margin and line.size <= 1.1 * body_size) or (not at_top and _PAGE_NUMBER.fullmatch(row[-1].text)):
         for number in _NUMBER.finditer(line.text):
             yield at_top, line.size, line.text[: number.start()], int(number[0]) - index, line.text[number.end() :]
 

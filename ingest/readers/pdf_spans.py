@@ -43,7 +43,8 @@ def enclose(boxes: Iterable[Box]) -> Box:
 
 
 def space_between(before: str, after: str) -> str:
-    return "" if UNSPACED.match(before[-1]) and UNSPACED.match(after[0]) else " "
+    ends = before[-1] + after[0]
+    return "" if UNSPACED.search(ends) and not any(map(str.isalnum, UNSPACED.sub("", ends))) else " "
 
 
 def join(spans: Sequence[Span], separator: str | None = None) -> Span:
@@ -64,13 +65,18 @@ def into_rows(spans: Iterable[Span]) -> list[Row]:
     rows: list[Row] = []
     anchor: Span | None = None
     for span in sorted(spans, key=lambda span: span.baseline):
-        if anchor and span.baseline - anchor.baseline < 0.6 * min(span.size, anchor.size):
+        if anchor and span.baseline - anchor.baseline < _same_row_distance(span, anchor):
             rows[-1].append(span)
             anchor = span if span.size > 1.1 * anchor.size else anchor
         else:
             rows.append([span])
             anchor = span
     return [sorted(row, key=lambda span: span.left) for row in rows]
+
+
+def _same_row_distance(a: Span, b: Span) -> float:
+    smaller, larger = sorted((a.size, b.size))
+    return 0.55 * min(larger, 1.5 * smaller)
 
 
 def usual_size(spans: Iterable[Span]) -> float:

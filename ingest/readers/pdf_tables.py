@@ -5,13 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 
 from retriever.ingest.readers.pdf_spans import BULLETS, ENUMERATOR, Row, Span, enclose, join
 
 _OPENS_NUMBER = re.compile(r"(?:US|[ACR])?[$€£¥₹] ?\(?|\(")
 _CLOSES_NUMBER = re.compile(r"\)? ?%\)?|\)|pts?|bps")
 _NEXT_CURRENCY = re.compile(r"(.*[\d)%—–]) ([$€£¥₹])")
-_MARKER = re.compile(rf"[{BULLETS}*†‡§o☐☒–-]|{ENUMERATOR}")
+_MARKER = re.compile(rf"[*†‡§o☐☒–-]|{ENUMERATOR}|(?i:item|note|section|article) \d+[A-Z]?\.?|\d\d?(?:\.\d\d?)+\.")
 _LEADER = re.compile(r"(?: ?\.){4,} ?")
 _NUMBER = re.compile(r"[$€£¥₹ (+−–-]*\d[\d.,/ -]*[ )%]*|[$ ]*[—–]")
 _YEAR = re.compile(r"(?:19|20)\d\d(?: ?\(\d\))?")
@@ -34,7 +35,7 @@ def find_tables(rows: list[Row]) -> Iterator[Table | Span]:
     done = at = 0
     while at < len(rows):
         end = _table_end(rows, at) if len(rows[at]) > 1 else at + 1
-        if end - at > 1 or _has_figures(rows[at]):
+        if sum(len(row) > 1 for row in rows[at:end]) > 1 or sum(map(_is_figure, rows[at])) > 1:
             start = _table_start(rows, at, end, done)
             yield from map(join, rows[done:start])
             yield _table(rows[start:end])
@@ -171,9 +172,8 @@ def _wraps(above: Row, row: Row, table_left: float) -> bool:
         return True
     if len(above) == 1:
         return _continues(above[0], row[0]) or above[0].left > table_left + 3 * row[0].size
-    return _continues(over[0][0], row[0]) and (
-        len(row) < len(above) or all(span.text[0].islower() for span in row[1:]) and not over[0][0].text[0].islower()
-    )
+    all_run_on = all(span.text[0].islower() for span in row[1:]) and not above[0].text[0].islower()
+    return _continues(over[0][0], row[0]) and (len(row) < len(above) or all_run_on)
 
 
 def _continues(above: Span, below: Span) -> bool:
@@ -211,7 +211,9 @@ def _table(rows: list[Row]) -> Table:
         else:
             body.append(row)
     edges = _column_edges(body)
-    return Table([_line(row, edges) for row in header + body], len(header), len(edges) + 1)
+    return Table(
+        [_line(row, edges) for row in header + body], len(header), mode(len(row) for row in rows if len(row) > 1)
+    )
 
 
 def _ends_label(above: Row, row: Row) -> bool:
@@ -229,7 +231,8 @@ def _header_rows(rows: list[Row]) -> int:
     bold = next((at for at, row in enumerate(rows) if not all(cell.bold for cell in row)), 0)
     if first > min(_MAX_HEADER_ROWS, len(rows) - 1):
         first = bold if bold <= _MAX_HEADER_ROWS else 0
-    while first and len(rows[first - 1]) == 1 and rows[first - 1][0].left < rows[first][0].right:
+    figures = rows[first][:2][-1].left
+    while first and len(rows[first - 1]) == 1 and rows[first - 1][0].right < figures:
         first -= 1  # a label such as "Assets"
     return first
 
@@ -238,8 +241,12 @@ def _heads_same_columns(above: Row, below: Row) -> bool:
     """False if a head spans several of those below it."""
     for cell in above:
         under = [span for span in below if span.overlaps(cell)]
-        between = not under and below[0].right < cell.left and cell.right < below[-1].left and len(above) < len(below)
-        if len(under) > 1 or between or (under and not _aligned(cell, under[0])):
+        if len(under) > 1:
+            return False
+        if under and len(above) != len(below) and not _aligned(cell, under[0]):
+            return False
+        is_between = below[0].right < cell.left and cell.right < below[-1].left and len(above) < len(below)
+        if not under and (is_between or _YEAR.fullmatch(cell.text)):
             return False
     return _distance(above, below) < 1.7 and all(sum(cell.overlaps(span) for cell in above) < 2 for span in below)
 
@@ -260,7 +267,7 @@ def _column_edges(rows: list[Row]) -> list[float]:
 
 def _line(row: Row, edges: list[float]) -> Span:
     """Empty cells keep their place, so that a figure stays under its head."""
-    texts = [cell.text for cell in row]
+    texts = [cell.text.replace(" )", ")").replace("$ ", "$") for cell in row]
     places = [bisect_right(edges, (cell.left + cell.right) / 2) for cell in row]
     if len(row) > 1 and len(set(places)) == len(row):
         placed = dict(zip(places, texts, strict=True))

@@ -148,7 +148,9 @@ def _cut(characters: _Characters, upright: NDArray, has_right_to_left: bool) -> 
     near = (gap < _WIDE_GAP * height) & (gap > -2 * height)
     if has_right_to_left:
         near = ~_parted_by_gap(left, right, height, same_line)
-    spaced = characters.after_space[1:] | (gap > np.where(characters.after_break[1:], 0.15, 0.4) * height)
+    # pdfium misses a space that kerning has narrowed. In letter-spaced text, the gaps beside it are as wide.
+    stands_out = (np.maximum(np.roll(gap, 1), np.roll(gap, -1)) < 0.03 * height) & (characters.codes[1:] < 0x250)
+    spaced = characters.after_space[1:] | (gap > np.where(characters.after_break[1:] | stands_out, 0.11, 0.4) * height)
     return [0, *(np.flatnonzero(~(same_line & near)) + 1).tolist()], np.append(False, spaced)
 
 
