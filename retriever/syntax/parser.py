@@ -35,7 +35,7 @@ def parse_question(text: str) -> Question:
     if not all(map(_only_ranks, alternatives)):
         required.append(any_of(alternatives))
     node = all_of(required) if required else None
-    _check_size([node, *(term for term in builder.terms if term != Text(term.field, term.text))])
+    _check_size([node, *(term for term in builder.terms if not term.plain)])
     return Question(" ".join(term.text for term in builder.terms), node, profiles, tuple(builder.terms))
 
 

@@ -1,5 +1,6 @@
 """Words and phrases as OpenSearch queries: to filter, and to rank."""
 
+import re
 import unicodedata
 from typing import Any
 
@@ -11,6 +12,8 @@ TEXT_FIELDS = {Builtin.WORDS: "words", Builtin.TITLE: "title", Builtin.BODY: "te
 
 _PHRASE_COMPLETIONS = 1_000
 _RANKED_SPELLINGS = 10
+# KX-4417 scores by its parts, and again as a whole.
+_CODE = re.compile(r"\w[-./@]+\w")
 
 
 def either(queries: list[Query]) -> Query:
@@ -33,10 +36,10 @@ def text_query(term: Text, ranked: bool = False) -> Query:
 
 def ranking_query(question: Question) -> Query | None:
     """Scores paragraphs by the question's words, or None if it has none."""
-    plain = [term.text for term in question.terms if term == Text(term.field, term.text)]
-    queries = [{"match": {"words": " ".join(plain)}}] if plain else []
+    plain = [term.text for term in question.terms if term.plain]
+    queries: list[Query] = [{"match": {"words": " ".join(plain)}}] if plain else []
     for term in question.terms:
-        if term != Text(term.field, term.text) or not term.text.isalpha():
+        if not term.plain or _CODE.search(term.text):
             query = text_query(term, ranked=True)
             queries.append(query if term.boost == 1 else {"bool": {"must": [query], "boost": term.boost}})
     return either(queries) if queries else None

@@ -1,7 +1,8 @@
 """A parsed query. Nothing here knows of OpenSearch."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
 
@@ -34,6 +35,10 @@ class Text:
     distance: int = 0
     boost: float = 1.0
 
+    @property
+    def plain(self) -> bool:
+        return not (self.phrase or self.prefix or self.distance) and self.boost == 1
+
 
 @dataclass(frozen=True)
 class OneOf:
@@ -59,7 +64,7 @@ class Comparison:
     field: Field
     operator: str
     value: Decimal | str
-    column: int = field(default=1, compare=False)
+    column: int = dataclasses.field(default=1, compare=False)
 
 
 @dataclass(frozen=True)
