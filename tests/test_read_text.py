@@ -83,7 +83,7 @@ def test_what_would_be_garbled_is_refused(data):
 
 
 def test_text_gets_one_spelling():
-    assert texts("a.txt", "cafe\u0301 \x1b[31mshut\x1b[0m\x00 \r\nfor now") == ["café shut\nfor now"]
+    assert texts("a.txt", "cafe\u0301\xa0\x1b[31mshut\x1b[0m\x00 \r\nfor now") == ["café shut\nfor now"]
 
 
 @pytest.mark.parametrize(
@@ -136,6 +136,11 @@ def test_html_cells_stay_under_their_headers():
 )
 def test_html_charsets(label, encoding, text):
     assert texts("a.html", f'<meta charset="{label}"><p>{text}'.encode(encoding)) == [text]
+
+
+@pytest.mark.parametrize("label", ["Shift_JIS", "x-sjis", "ISO-2022-JP", "EUC-JP", "GB2312", "ks_c_5601-1987", "Big5"])
+def test_declared_asian_charsets(label):
+    assert texts("a.html", f'<meta charset="{label}"><p>港口'.encode(label.removeprefix("x-"))) == ["港口"]
 
 
 def test_html_is_read_at_any_depth_or_refused():

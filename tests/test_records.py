@@ -14,6 +14,7 @@ ROW = {"id": 7, "body": "Dues rise.", "date": "2024-01-31", "port": "Kiel"}
 FILES = {
     "a.jsonl": json.dumps(ROW).encode(),
     "a.json": json.dumps([ROW | {"id": 7.0}]).encode(),
+    "array.jsonl": json.dumps([ROW], indent=1).encode(),
     "wrapped.json": json.dumps({"count": 1, "data": [ROW]}).encode(),
     "a.CSV": b"Export of dues\n\nID ;Body;Date;Port\n7;Dues rise.;31.01.2024;Kiel\n;;;\n",
     "a.tsv": b"id\tbody\tdate\tport\n7\tDues rise.\t1/31/2024\tKiel",

@@ -25,15 +25,16 @@ def decode(data: bytes, declared: str | None = None) -> str:
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if not encoding.startswith(("utf-16", "utf-32")) and len(data.translate(None, _CONTROLS)) < len(data) * 0.95 - 4:
         raise ReadError("The file is binary, or UTF-16 without a byte order mark. Save it as UTF-8 text.")
-    unknown = encoding not in order and not encoding.startswith("utf")
+    unknown = encoding not in map(decoded.find_codec, order) and not encoding.startswith("utf")
     if unknown or decoded.contains_replacement_characters or (encoding == "cp1252" and _MISREAD.search(text)):
         raise ReadError("The text is not in UTF-8, UTF-16 or Windows-1252 throughout. Save it as UTF-8.")
     return clean(text)
 
 
 def clean(text: str) -> str:
-    """Composed accents, Unix line ends, and nothing unprintable."""
-    return unicodedata.normalize("NFC", _UNPRINTED.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+    """Composed accents, plain spaces, Unix line ends, and nothing unprintable."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", _UNPRINTED.sub("", text))
 
 
 def one_line(text: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -45,7 +46,12 @@ def json_values(data: bytes) -> list[Any]:
 
 def json_lines(data: bytes) -> Iterator[tuple[int, Any]]:
     """The number of each line with its value, or with the ReadError that says why it has none."""
-    for number, line in enumerate(decode(data).split("\n"), 1):
+    text = decode(data)
+    if text.lstrip().startswith("["):  # some exports write one array under this extension
+        with suppress(json.JSONDecodeError):
+            yield from enumerate(_DECODER.decode(text), 1)
+            return
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 yield number, _DECODER.decode(line)

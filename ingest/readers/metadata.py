@@ -77,6 +77,8 @@ def _from_number(text: str) -> datetime | None:
     """A year, a date without separators, or seconds or milliseconds since 1970."""
     if len(text) in (4, 8, 14):
         return _on_day(text[:4], text[4:6] or "1", text[6:8] or "1", text[8:])
+    if len(text.partition(".")[0]) == 5:
+        raise ValueError(f"{text!r} is not a date, but may be a spreadsheet's count of days. Format it as a date.")
     size = abs(number := float(text))
     if not 1e8 <= size < 1e13:
         return None
