@@ -4,29 +4,28 @@ A worker is a plain subprocess that speaks pickle over its pipes. multiprocessin
 or fork a process that has threads.
 """
 
-import ctypes
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import BinaryIO, Self, TypeVar
+from typing import Self, TypeVar
 
 import cloudpickle
 import psutil
 
-from retriever.errors import ReadError, RetrieverError
+from retriever.errors import ReadError
+from retriever.ingest import readers
+from retriever.ingest.isolation_worker import OUT_OF_MEMORY, serve
 
 Result = TypeVar("Result")
 
 _WATCH_SECONDS = 0.05
-_PR_SET_PDEATHSIG = 1
-_OUT_OF_MEMORY = "Reading it takes too much memory. Split the file, or export it again."
 
 
 class IsolatedReader:
@@ -52,13 +51,9 @@ class IsolatedReader:
             worker.stop()
 
     def call(self, function: Callable[..., Result], *args: object) -> Result:
-        """Returns what `function` returns. Whatever goes wrong with it is raised as one of the product's errors."""
-        try:
-            request = cloudpickle.dumps((function, args))
-        except (pickle.PicklingError, TypeError) as error:
-            raise ReadError(
-                f"The converter cannot be sent to a worker process: {error}. Define it in a module of its own."
-            ) from error
+        """Runs `function` with the converters registered here. Whatever goes wrong is one of the product's errors."""
+        converters = {extension: _portable(convert) for extension, convert in readers._converters.copy().items()}
+        request = cloudpickle.dumps((converters, _portable(function), args))
         worker = self._take()
         try:
             reply = worker.ask(request, self._timeout, self._max_memory)
@@ -118,7 +113,7 @@ class _Worker:
                 self.stop()
                 raise ReadError(f"The reader crashed on it (exit code {self._process.returncode}). Export it again.")
             if self.memory() > max_memory:
-                raise ReadError(_OUT_OF_MEMORY)
+                raise ReadError(OUT_OF_MEMORY)
         raise ReadError(f"Reading it took more than {timeout:g} seconds. Split the file, or export it again.")
 
     def is_alive(self) -> bool:
@@ -136,10 +131,10 @@ class _Worker:
         self._requests.put(None)
 
     def _relay(self, started: "SimpleQueue[subprocess.Popen[bytes] | OSError]") -> None:
-        # Started here, not by the caller: Linux ties a process to the thread that started it (see _die_with_parent).
+        # Started here, not by the caller: on Linux the worker dies with the thread that started it.
         try:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                [sys.executable, "-P", "-c", f"from {serve.__module__} import serve; serve()"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
@@ -160,44 +155,17 @@ class _Worker:
                 self._replies.put(None)
 
 
-def serve() -> None:
-    """The worker's main loop. The pipes are moved aside first, so that a parser's prints cannot get into them."""
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
-    _die_with_parent()
-    requests: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    while True:
-        pickle.dump(_answer(requests.get()), outgoing)
-        outgoing.flush()
-
-
-def _die_with_parent() -> None:
-    """Unlike `_listen`, this works while native code holds the interpreter's lock."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
-def _listen(incoming: BinaryIO, requests: SimpleQueue[bytes]) -> None:
-    """The pipe ends when the parent does, however it does."""
+def _portable(function: Callable[..., object]) -> Callable[..., object]:
+    """Unpacked only when called, so that a converter that cannot travel fails its own files and no others."""
     try:
-        while True:
-            requests.put(pickle.load(incoming))
-    finally:
-        os._exit(0)
+        return partial(_run_packed, cloudpickle.dumps(function))
+    except (pickle.PicklingError, TypeError) as error:
+        return partial(_refuse, str(error))
 
 
-def _answer(request: bytes) -> bytes:
+def _run_packed(packed: bytes, *args: object) -> object:
+    return pickle.loads(packed)(*args)
 
-    try:
-        function, args = pickle.loads(request)
-        return cloudpickle.dumps((function(*args), None))
-    except RetrieverError as error:
-        failure = error
-    except MemoryError:
-        failure = ReadError(_OUT_OF_MEMORY)
-    except (Exception, SystemExit) as error:
-        failure = ReadError(f"The reader failed on it with {type(error).__name__}: {error}")
-    return cloudpickle.dumps((None, failure))
+
+def _refuse(cause: str, *_: object) -> None:
+    raise ReadError(f"The converter cannot be sent to a worker process: {cause}. Define it in a module of its own.")

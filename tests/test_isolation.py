@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from retriever.errors import InputError, ReadError
+from retriever.ingest import readers
 from retriever.ingest.isolation import IsolatedReader
 
 
@@ -73,9 +74,18 @@ def test_errors_come_back_and_keep_the_worker(reader):
         reader.call(lambda: 1 / 0)
     with pytest.raises(ReadError, match="SystemExit"):
         reader.call(sys.exit, 1)
-    with pytest.raises(ReadError, match="cannot be sent"):
-        reader.call(id, threading.Lock())
     assert reader.call(os.getpid) == pid
+
+
+def test_converters_reach_a_running_worker(reader, monkeypatch):
+    monkeypatch.setattr(readers, "_converters", {})
+    reader.call(os.getpid)
+    lock = threading.Lock()
+    readers.register_converter("loud", lambda data: data.decode().upper())
+    readers.register_converter("stuck", lambda data: str(lock))
+    assert reader.call(readers.read, "a.loud", b"hello").blocks[0].text == "HELLO"
+    with pytest.raises(ReadError, match="cannot be sent"):
+        reader.call(readers.read, "a.stuck", b"hello")
 
 
 def test_a_worker_that_died_while_idle_is_replaced(reader):

@@ -16,7 +16,8 @@ _DIVISIONS = [
 _NUMBERING = re.compile(r"\d{1,2}((?:\.\d{1,2})*)\.? ")
 # These stand under the title of a financial statement, in the same type, and must not take its place.
 _SUBTITLE = re.compile(
-    r"\(.*\)$|(?:(?:\$|dollars|amounts|shares).{0,20})?in (?:thousands|[mb]illions)|unaudited$|(?:as (?:of|at) |at )?\w+ \d\d?, \d{4}"
+    r"\(.*\)$|(?:(?:\$|dollars|amounts|shares).{0,20})?in (?:thousands|[mb]illions)|unaudited$"
+    r"|(?:as (?:of|at) |at )?\w+ \d\d?, \d{4}"
     r"|(?:for )?(?:the )?(?:\w+ ){0,3}(?:years?|months|weeks|quarters?|periods?) ended",
     re.IGNORECASE,
 )

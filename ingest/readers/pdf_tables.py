@@ -7,15 +7,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import mode
 
-from retriever.ingest.readers.pdf_spans import BULLETS, ENUMERATOR, Row, Span, enclose, join
+from retriever.ingest.readers.pdf_cells import YEAR, cell_text, into_cells, is_figure
+from retriever.ingest.readers.pdf_spans import Row, Span, enclose, join
 
-_OPENS_NUMBER = re.compile(r"(?:US|[ACR])?[$€£¥₹] ?\(?|\(")
-_CLOSES_NUMBER = re.compile(r"\)? ?%\)?|\)|pts?|bps")
-_NEXT_CURRENCY = re.compile(r"(.*[\d)%—–]) ([$€£¥₹])")
-_MARKER = re.compile(rf"[*†‡§o☐☒–-]|{ENUMERATOR}|(?i:item|note|section|article) \d+[A-Z]?\.?|\d\d?(?:\.\d\d?)+\.")
-_LEADER = re.compile(r"(?: ?\.){4,} ?")
-_NUMBER = re.compile(r"[$€£¥₹ (+−–-]*\d[\d.,/ -]*[ )%]*|[$ ]*[—–]")
-_YEAR = re.compile(r"(?:19|20)\d\d(?: ?\(\d\))?")
 _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:and|or|of|to|for|in|on|from|by|the|at|with))$")
 _MAX_LABEL_ROWS = 5  # lines of a single cell in a row, such as "Current assets:"
 _MAX_HEADER_ROWS = 7
@@ -30,12 +24,11 @@ class Table:
 
 def find_tables(rows: list[Row]) -> Iterator[Table | Span]:
     """A region's tables, and its other rows as lines, in order."""
-    rows = [_cells(row) for row in rows]
-    rows = [_close_word_gaps(row, rows[max(0, at - 3) : at] + rows[at + 1 : at + 4]) for at, row in enumerate(rows)]
+    rows = into_cells(rows)
     done = at = 0
     while at < len(rows):
         end = _table_end(rows, at) if len(rows[at]) > 1 else at + 1
-        if sum(len(row) > 1 for row in rows[at:end]) > 1 or sum(map(_is_figure, rows[at])) > 1:
+        if sum(len(row) > 1 for row in rows[at:end]) > 1 or sum(map(is_figure, rows[at])) > 1:
             start = _table_start(rows, at, end, done)
             yield from map(join, rows[done:start])
             yield _table(rows[start:end])
@@ -44,73 +37,8 @@ def find_tables(rows: list[Row]) -> Iterator[Table | Span]:
     yield from map(join, rows[done:])
 
 
-def _cells(row: Row) -> Row:
-    """Puts currency signs, brackets, footnote marks and bullets with the text that they belong to."""
-    if len(row) == 1:
-        return row
-    cells: Row = []
-    for span in _signs_apart(row):
-        last = cells[-1] if cells else None
-        if last is None:
-            cells.append(span)
-        elif _OPENS_NUMBER.fullmatch(last.text) and _NUMBER.fullmatch(span.text):
-            cells[-1] = join([last, span], "")
-        elif _CLOSES_NUMBER.fullmatch(span.text) and _NUMBER.fullmatch(last.text):
-            cells[-1] = join([last, span], " " if span.text.isalpha() else "")
-        elif abs(span.left - last.right) < 0.12 * span.size:
-            cells[-1] = join([last, span], "" if span.size == last.size else None)
-        elif _is_marker(last, span, first=len(cells) == 1, last=span is row[-1]):
-            cells[-1] = join([last, span], " ")
-        else:
-            cells.append(span)
-    return cells
-
-
-def _is_marker(span: Span, following: Span, first: bool, last: bool) -> bool:
-    if span.text in BULLETS:
-        return True
-    return first and last and bool(_MARKER.fullmatch(span.text)) and not _NUMBER.fullmatch(following.text)
-
-
-def _signs_apart(row: Row) -> Iterator[Span]:
-    """In a tight table, a currency sign stands nearer to the figure before it than to its own."""
-    for span in row:
-        if "...." in span.text or ". . . ." in span.text:
-            span.text = _LEADER.sub(" ", span.text).strip() or "…"
-        if span is not row[-1] and span.text[-1] in "$€£¥₹" and (match := _NEXT_CURRENCY.fullmatch(span.text)):
-            edge = span.right - 0.5 * span.size
-            yield Span(match[1], span.left, edge - 0.3 * span.size, span.baseline, span.size, span.box)
-            yield Span(match[2], edge, span.right, span.baseline, span.size, span.box)
-        else:
-            yield span
-
-
-def _close_word_gaps(row: Row, neighbours: list[Row]) -> Row:
-    """Justified text has wide spaces too, but they do not line up from row to row."""
-    cells = row[:1]
-    for before, span in pairwise(row):
-        narrow = span.left - before.right < 1.6 * span.size
-        if narrow and not _NUMBER.fullmatch(span.text) and not _lines_up(before, span, neighbours):
-            cells[-1] = join([cells[-1], span])
-        else:
-            cells.append(span)
-    return cells
-
-
-def _lines_up(before: Span, after: Span, neighbours: list[Row]) -> bool:
-    sharing = [
-        row for row in neighbours if any(a.right < after.left and before.right < b.left for a, b in pairwise(row))
-    ]
-    crossing = sum(any(span.left < before.right and after.left < span.right for span in row) for row in neighbours)
-    return len(sharing) > crossing or any(abs(span.left - after.left) < 0.1 for row in sharing for span in row)
-
-
-def _is_figure(cell: Span) -> bool:
-    return bool(_NUMBER.fullmatch(cell.text)) and not _YEAR.fullmatch(cell.text)
-
-
 def _has_figures(row: Row) -> bool:
-    return any(map(_is_figure, row[1:]))
+    return any(map(is_figure, row[1:]))
 
 
 def _distance(above: Row, below: Row) -> float:
@@ -145,7 +73,10 @@ def _is_prose(line: Span, row: Row) -> bool:
     """Whether it runs from the first column across the others."""
     if len(row) < 2 or line.left > row[0].right:
         return False
-    return line.right > (row[1].right if _NUMBER.fullmatch(row[1].text) else row[1].left) and len(line.text) > 30
+    return (
+        line.right > (row[1].right if row[1].text[-1].isdigit() or is_figure(row[1]) else row[1].left)
+        and len(line.text) > 30
+    )
 
 
 def _table_start(rows: list[Row], first: int, end: int, limit: int) -> int:
@@ -163,10 +94,10 @@ def _table_start(rows: list[Row], first: int, end: int, limit: int) -> int:
 
 def _wraps(above: Row, row: Row, table_left: float) -> bool:
     """Whether `row` only holds the next line of cells in the row above."""
-    if any(map(_is_figure, row)) or (row[0].baseline - above[0].baseline) > 1.45 * row[0].size:
+    if any(map(is_figure, row)) or (row[0].baseline - above[0].baseline) > 1.45 * row[0].size:
         return False
     over = [[cell for cell in above if cell.overlaps(span)] for span in row]
-    if any(len(cells) != 1 or _is_figure(cells[0]) for cells in over):
+    if any(len(cells) != 1 or is_figure(cells[0]) for cells in over):
         return False
     if row[0].left > table_left + 3 * row[0].size and over[0][0] is not above[0]:
         return True
@@ -220,14 +151,14 @@ def _ends_label(above: Row, row: Row) -> bool:
     """A long label is printed over several lines, with the figures on the last."""
     if len(above) > 1 or _distance(above, row) > 1.45:
         return False
-    if _is_figure(row[0]):
+    if is_figure(row[0]):
         return above[0].right < row[0].left
     return above[0].overlaps(row[0]) and _continues(above[0], row[0])
 
 
 def _header_rows(rows: list[Row]) -> int:
     """The rows above the first figures. In a table of words, those in bold."""
-    first = next((at for at, row in enumerate(rows) if _has_figures(row) or _is_figure(row[0])), len(rows))
+    first = next((at for at, row in enumerate(rows) if _has_figures(row) or is_figure(row[0])), len(rows))
     bold = next((at for at, row in enumerate(rows) if not all(cell.bold for cell in row)), 0)
     if first > min(_MAX_HEADER_ROWS, len(rows) - 1):
         first = bold if bold <= _MAX_HEADER_ROWS else 0
@@ -246,7 +177,7 @@ def _heads_same_columns(above: Row, below: Row) -> bool:
         if under and len(above) != len(below) and not _aligned(cell, under[0]):
             return False
         is_between = below[0].right < cell.left and cell.right < below[-1].left and len(above) < len(below)
-        if not under and (is_between or _YEAR.fullmatch(cell.text)):
+        if not under and (is_between or YEAR.fullmatch(cell.text)):
             return False
     return _distance(above, below) < 1.7 and all(sum(cell.overlaps(span) for cell in above) < 2 for span in below)
 
@@ -267,7 +198,7 @@ def _column_edges(rows: list[Row]) -> list[float]:
 
 def _line(row: Row, edges: list[float]) -> Span:
     """Empty cells keep their place, so that a figure stays under its head."""
-    texts = [cell.text.replace(" )", ")").replace("$ ", "$") for cell in row]
+    texts = [cell_text(cell) for cell in row]
     places = [bisect_right(edges, (cell.left + cell.right) / 2) for cell in row]
     if len(row) > 1 and len(set(places)) == len(row):
         placed = dict(zip(places, texts, strict=True))
