@@ -61,6 +61,9 @@ def table(text):
     the last quarter of 2022                    | 2022-10-01..2023-01-01
     second half of last year                    | 2025-07-01..2026-01-01
     first nine months of 2023                   | 2023-01-01..2023-10-01
+    the week of 14 May 2025                     | 2025-05-12..2025-05-19
+    sales Norway 2023                           | 2023-01-01..2024-01-01
+    between 2000 and 2005                       | 2000-01-01..2006-01-01
     week 2 of 2025                              | 2025-01-06..2025-01-13
     Sept. 2022 prices                           | 2022-09-01..2022-10-01
     March last year                             | 2025-03-01..2025-04-01
@@ -130,6 +133,7 @@ def test_a_named_period_becomes_its_range(question, expected):
         may 2000 users connect; for 1999 customers; set the buffer to 2024; order 2020-7781; version 1.2.2020
         screen 1920x1080; call 555-2019; the Mars 2020 rover; the last week of pregnancy; my last day at work
         the last 30 days of the lease; pay within 14 days; first half of the film; reply by Friday at the latest
+        from 1950 to 2000 rpm; a budget of 2000; the 2000 series
         last minute changes; minutes of 2023-02-30; everything except 2021; before 2001 or after 2020; H2 heading
         """.replace("\n", ";").split(";")
         if line.strip()

@@ -121,6 +121,7 @@ def test_an_error_names_the_column_and_the_way_out(text, column, message):
     ("text", "message"),
     [
         pytest.param("x" * 200_001, "200,000 characters", id="length"),
+        pytest.param("a:" + "é" * 450 + "*", "900 bytes", id="prefix"),
         pytest.param("NOT " * 5000 + "x", "32 levels", id="negations"),
         pytest.param("(x " * 5000 + "x" + ")" * 5000, "32 levels", id="groups"),
         pytest.param(" ".join(f"a{n}:1" for n in range(201)), "limit is 200", id="clauses"),
@@ -233,12 +234,14 @@ def test_quoted_text_stays_text(text):
     assert parse(f"(a:{quote(text)})") == parse(f"a:({quote(text)})") == OneOf("a", (text,))
 
 
-PIECES = r"""a b:1 $page $item_created_at entity:{ profile:{ name: } ( ) " “ \ : > <= - + * ~ ^ 1 2024-01-01 now-1d
-    AND OR NOT , [""".split()
+PIECES = [
+    *["a", "b:1", "$page", "$item_created_at", "entity:{", "profile:{", "name:", "2024-01-01", "now-1d"],
+    *["AND", "OR", "NOT", "<=", *'}()"“\\:>-+*~^1,[   '],
+]
 
 
 @settings(derandomize=True, max_examples=500, deadline=None)
-@given(st.lists(st.sampled_from([*PIECES, " ", " ", " "]) | st.text(max_size=2), max_size=10).map("".join))
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=10).map("".join))
 def test_any_text_is_read_or_refused_at_a_column_of_its_own(text):
     with suppress(QuerySyntaxError):
         ranking_query(parse_question(text))

@@ -42,9 +42,12 @@ def judge(text: str, start: int, end: int, in_name: bool) -> Verdict:
         return Verdict.YEAR
     if year not in NEAR_YEARS or _among(following, COUNTED_THINGS) or _is_numbering(earlier, lead):
         return Verdict.NUMBER
-    if in_name or lead in WEAK_LEADS or _among(lead, YEARLY_THINGS) or _among(following, YEARLY_THINGS):
+    if in_name or _among(following, YEARLY_THINGS):
         return Verdict.YEAR
-    return Verdict.UNSURE if lead else Verdict.YEAR
+    if year % 100 == 0 and lead != "from":  # "A budget of 2000", "the 2000 series".
+        return Verdict.UNSURE
+    marked = not lead or lead in WEAK_LEADS or _among(lead, YEARLY_THINGS) or _among(earlier, YEARLY_THINGS)
+    return Verdict.YEAR if marked else Verdict.UNSURE
 
 
 def is_measure(text: str, end: int) -> bool:

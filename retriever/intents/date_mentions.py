@@ -64,7 +64,7 @@ def find_periods(text: str, calendar: Calendar) -> list[tuple[int, int, Period]]
         mentions[index] = _borrow_year(mentions[index], mentions[index + 1], step=-ordered)
     for index, ordered in links:
         mentions[index + 1] = _borrow_year(mentions[index + 1], mentions[index], step=ordered)
-        mentions[index], mentions[index + 1] = _agree(mentions[index], mentions[index + 1])
+        mentions[index], mentions[index + 1] = _agree(mentions[index], mentions[index + 1], ordered)
     return [(one.start, one.end, one.period) for one in mentions if one.period and one.verdict is Verdict.YEAR]
 
 
@@ -140,8 +140,10 @@ def _part_first(text: str, start: int, calendar: Calendar) -> Mention | None:
     return _relative(text, start, calendar) or Mention(start, end, None, part=part)
 
 
-def _agree(left: Mention, right: Mention) -> tuple[Mention, Mention]:
+def _agree(left: Mention, right: Mention, is_range: bool) -> tuple[Mention, Mention]:
     """Two unsure numbers in one list are years: "2021 with 2023". After "rooms 2021 and" the second stays unsure."""
+    if is_range and right.verdict is Verdict.NUMBER and not left.year:  # "From 1950 to 2000 rpm".
+        return replace(left, verdict=Verdict.NUMBER), right
     if left.period and right.period and Verdict.NUMBER not in (left.verdict, right.verdict):
         return replace(left, verdict=Verdict.YEAR), replace(right, verdict=Verdict.YEAR)
     return left, right

@@ -57,6 +57,7 @@ YEARLY_THINGS = _words("""
     growth performance outlook guidance dividend bonus salary payroll headcount hiring churn incident outage finding
     holiday calendar schedule conference offsite season edition cohort news paper study publication release update
     change event highlight annual quarterly yearly fiscal balance cash net total operating 10k 10q 8k 10-k 10-q 8-k
+    deliveries shipment layoff emission travel spend priorities objective okr kpi statistic trend production
     bericht jahresbericht geschäftsbericht umsatz rapport informe
 """)
 # After these a number names one of them, or a product's edition.

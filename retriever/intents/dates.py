@@ -80,6 +80,8 @@ def _ranges(text: str, found: list[tuple[int, int, Period]]) -> list[tuple[int, 
         lead = _LEAD.search(text, max(start - _LEAD_LENGTH, 0), start)
         if lead and lead["excluded"]:
             continue
+        if text.endswith("week of ", 0, start) and (period.end - period.start).days == 1:
+            period = around(period.start, "week")
         trail = _TRAIL.match(text, end)
         opened = _opened(period, lead, trail)
         first, last = lead.start() if lead else start, trail.end() if trail else end

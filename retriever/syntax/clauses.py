@@ -4,13 +4,14 @@ import re
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
-from retriever.labels import MAX_NAME_LENGTH, fold, read_number
+from retriever.labels import MAX_NAME_LENGTH, fold, label_term, read_number
 from retriever.syntax.literals import Literal
 from retriever.syntax.moments import resolve
 from retriever.syntax.tree import Builtin, Comparison, Entity, Exists, Field, Leaf, OneOf, Prefix, Text
 
 MAX_EDITS = 2
 MAX_PHRASE_LENGTH = 4_000
+MAX_PREFIX_BYTES = 900  # Lucene refuses a prefix of 1,000.
 
 _DOLLAR_FIELDS = [builtin.value for builtin in Builtin if builtin.value.startswith("$")]
 _TEXTS = {Builtin.WORDS, Builtin.TITLE, Builtin.BODY}
@@ -44,6 +45,7 @@ def read_clause(field: Field, operator: str, value: Literal) -> Leaf:
         return _comparison(field, operator, value)
     if value.prefix and not value.text.strip():
         return Exists(field)
+    _check_prefix(field, value)
     if isinstance(field, Builtin) and field in _TEXTS:
         return _text(field, value)
     if field in _DATES or field in _LARGEST_COUNT:
@@ -54,6 +56,7 @@ def read_clause(field: Field, operator: str, value: Literal) -> Leaf:
 
 def read_entity(key: str, operator: str, value: Literal) -> Entity:
     _check_whole_value(value)
+    _check_prefix(Builtin.ENTITY, value)
     if operator != ":" or (key == "type" and value.prefix):
         raise value.error(f"Unexpected {value.shown}", 'An entity takes name:"x", name:pre* and type:x.')
     return Entity(types=(value.text,)) if key == "type" else Entity(name=value.text, prefix=value.prefix)
@@ -68,6 +71,12 @@ def _text(field: Builtin, value: Literal) -> Text:
     if not value.quoted and re.search(r"~[\d.]|\^", value.text):
         raise value.error(f"Unreadable mark in {value.shown}", "Write word~1 or word^2, or put the word in quotes.")
     return Text(field, value.text, value.quoted, value.prefix, distance, value.boost)
+
+
+def _check_prefix(field: Field, value: Literal) -> None:
+    name = field if isinstance(field, str) else ""
+    if value.prefix and len(label_term(name, value.text).encode()) > MAX_PREFIX_BYTES:
+        raise value.error("The prefix is too long", f"The limit is {MAX_PREFIX_BYTES} bytes, with the label's name.")
 
 
 def _check_whole_value(value: Literal) -> None:

@@ -10,7 +10,6 @@ from retriever.syntax.grammar import syntax_error
 if TYPE_CHECKING:
     from lark import Token
 
-MAX_PREFIX_LENGTH = 1_000
 MAX_BOOST = 1_000
 DEFAULT_DISTANCE = 2
 
@@ -59,8 +58,6 @@ def read_literal(token: "Token") -> Literal:
         raise syntax_error(f"Unexpected {token[:20]!r}", column, "Put it straight after a word, as in word~1.")
     if marks["star"] and marks["distance"] is not None:
         raise syntax_error("Both * and ~", column, "Use one of them.")
-    if marks["star"] and len(body) > MAX_PREFIX_LENGTH:
-        raise syntax_error("The prefix is too long", column, f"The limit is {MAX_PREFIX_LENGTH:,} characters.")
     return Literal(
         text=_ESCAPE.sub(r"\1", body[1:-1] if quoted else body),
         column=column,
