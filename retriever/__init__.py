@@ -1,0 +1,22 @@
+"""Search for AI agents that runs in your own OpenSearch and returns sections that can be traced to their source."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from retriever.errors import QuerySyntaxError, RetrieverError
+
+if TYPE_CHECKING:
+    from retriever.core import Retriever
+    from retriever.documents import Document
+    from retriever.ingest.readers import register_converter
+
+# Imported on first use, so that `retriever --help` and the worker processes start at once.
+_HOMES = {"Retriever": "core", "Document": "documents", "register_converter": "ingest.readers"}
+
+__all__ = ["Document", "QuerySyntaxError", "Retriever", "RetrieverError", "register_converter"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

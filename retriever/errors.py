@@ -29,6 +29,10 @@ class ModelError(RetrieverError):
     """A model is missing, is not the collection's, or failed."""
 
 
+class RefusedTextError(ModelError):
+    """The model works, but not on this text."""
+
+
 class NodeError(RetrieverError):
     """The local node cannot be downloaded, started or stopped."""
 
@@ -40,6 +44,10 @@ class ClusterError(RetrieverError):
         super().__init__(message)
         self.status = status
         self.kind = kind
+
+
+class CollectionMovedError(ClusterError):
+    """The collection was dropped or reindexed since it was opened. Opening it again mends that."""
 
 
 def missing_extra(purpose: str, extra: str) -> str:

@@ -1,0 +1,26 @@
+"""The `retriever` command. A command imports what it needs when it runs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from retriever.cli import evaluate, node, search
+from retriever.errors import InputError, RetrieverError
+
+app = typer.Typer(
+    help="Search your documents by paragraph, in your own OpenSearch.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(search.search)
+app.command("eval")(evaluate.evaluate)
+app.add_typer(node.app, name="node")
+
+
+def main() -> None:
+    try:
+        app()
+    except RetrieverError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)

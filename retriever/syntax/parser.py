@@ -39,6 +39,7 @@ def parse_question(text: str) -> Question:
     return Question(" ".join(term.text for term in builder.terms), node, profiles, tuple(builder.terms))
 
 
+@lru_cache(maxsize=64)
 def parse_profiles(text: str) -> list[Profile]:
     """`name key:value …` or `profile:{ name key:value … }`, one for each stage, with commas between."""
     return [_profile(branch) for branch in read_tree(text, "profiles").children] if text.strip() else []

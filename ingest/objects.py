@@ -1,0 +1,159 @@
+"""A document as the objects that are stored for it: one record, and one object for each paragraph."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from retriever.cluster.bulk import Write
+from retriever.cluster.stored import digest, key_of, new_version
+from retriever.ingest.blocks import Piece
+from retriever.ingest.entities import find_entities
+from retriever.ingest.incoming import Incoming
+from retriever.ingest.splitter import split
+from retriever.intents.periods import named_periods
+from retriever.labels import clean_labels, label_fields
+from retriever.models.embedder import Embedder
+from retriever.text import MAX_FACET_WORDS, grep_form, words_of
+
+# Of the model's input, the share that title and heading may take, and the room for its prefix and special tokens.
+_CONTEXT_SHARE = 0.2
+_RESERVED_TOKENS = 8
+
+
+class Draft:
+    """A new version of a document, not stored yet."""
+
+    def __init__(self, incoming: Incoming, embedder: Embedder) -> None:
+        incoming.check_limits()
+        self.incoming, self._embedder = incoming, embedder
+        self._count = lru_cache(maxsize=4096)(embedder.runtime.count_tokens)
+        self.key = key_of(incoming.id)
+        self.version = new_version(self.key)
+        content = incoming.content
+        self._labels = clean_labels(content.labels)
+        self._names = list(dict.fromkeys(filter(None, (content.title, incoming.file_name))))
+        # A file that was only touched or copied has the same fingerprint, though its record needs the new stamp.
+        self.fingerprint = digest(incoming.source, content, incoming.size, incoming.tail, incoming.file_hash)
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        room = int(self._embedder.runtime.max_tokens * (1 - _CONTEXT_SHARE)) - _RESERVED_TOKENS
+        return split(self.incoming.content.blocks, self._count, room)
+
+    @cached_property
+    def passages(self) -> list[tuple[str, str]]:
+        """For each paragraph, the text that the model reads, after the key that its vector is found again by."""
+        texts = (self._short_context(piece) + piece.text for piece in self.pieces)
+        return [(digest(text), text) for text in texts]
+
+    def _context(self, piece: Piece) -> list[str]:
+        above = (heading for heading in piece.headings if not (piece.level and heading in piece.text))
+        return list(dict.fromkeys((*self._names, *above)))
+
+    def _short_context(self, piece: Piece) -> str:
+        """The title and the nearest headings, as far as they leave the paragraph whole."""
+        room = int(self._embedder.runtime.max_tokens * _CONTEXT_SHARE)
+        parts = [part.replace("_", " ")[: room * 8] for part in self._context(piece)]
+        while len(parts) > 2 and self._count(". ".join(parts)) > room:
+            del parts[-2]
+        context = ". ".join(parts)
+        while self._count(context) > room:
+            context = context[: int(len(context) * 0.85)]
+        return f"{context}\n" if context else ""
+
+    @cached_property
+    def shared_fields(self) -> dict[str, Any]:
+        """What filters test of a document. Every one of its objects carries a copy."""
+        incoming, content = self.incoming, self.incoming.content
+        periods = named_periods([*self._names, *(value for values in self._labels.values() for value in values)])
+        return {
+            "key": self.key,
+            "version": self.version,
+            "document_id": incoming.id,
+            "source": incoming.source,
+            "title": content.title or incoming.file_name,
+            "created_at": content.created_at,
+            "modified_at": content.modified_at or incoming.file_date,
+            "periods": [{"gte": f"{start}T00:00:00Z", "lt": f"{end}T00:00:00Z"} for start, end in periods],
+            "size": incoming.size,
+            **label_fields(self._labels),
+        }
+
+    def record(self) -> dict[str, Any]:
+        incoming, content, shared = self.incoming, self.incoming.content, self.shared_fields
+        values = [words_of(value) for values in self._labels.values() for value in values]
+        record = {
+            **{name: shared[name] for name in ("title", "source", "created_at", "modified_at", "size", "version")},
+            "id": incoming.id,
+            "labels": list(self._labels.items()),  # as pairs: OpenSearch reads dots in a key as a path
+            "author": content.author,
+            "pages": content.pages,
+            "paragraph_count": len(self.pieces),
+            "figure_pages": content.figure_pages,
+            "problems": content.problems,
+            "origin": self.origin,
+            "file_name": incoming.file_name,
+            "file_hash": incoming.file_hash,
+            "tail": incoming.tail,
+            "fingerprint": self.fingerprint,
+        }
+        facets = sorted({" ".join(words) for words in values if 0 < len(words) <= MAX_FACET_WORDS})
+        return {**shared, "kind": "document", "name": self._names, "facets": facets, "record": record}
+
+    @property
+    def origin(self) -> dict[str, Any] | None:
+        return asdict(self.incoming.origin) if self.incoming.origin else None
+
+    def objects(self, vectors: Mapping[str, np.ndarray]) -> Iterator[Write]:
+        end = 0
+        repeats: Counter[str] = Counter()
+        for offset, (piece, (vector_key, _)) in enumerate(zip(self.pieces, self.passages, strict=True)):
+            start = end + len(piece.gap)
+            end = start + len(piece.text)
+            # From the text alone, so that it outlives edits elsewhere and never opens other text.
+            chunk_id = digest(self.key, piece.text, repeats[piece.text])
+            repeats[piece.text] += 1
+            body = self._paragraph(piece, offset, start, chunk_id) | {
+                "vector_key": vector_key,
+                "vector": vectors[vector_key],
+            }
+            yield Write(f"{self.version}.{offset}", self.key, body)
+        if self.incoming.original:
+            body = {**self.shared_fields, "kind": "original", "original": b64encode(self.incoming.original).decode()}
+            yield Write(f"{self.version}.original", self.key, body)
+
+    def _paragraph(self, piece: Piece, offset: int, start: int, chunk_id: str) -> dict[str, Any]:
+        tokens = self._embedder.budget_tokens(piece.gap + piece.text, self._count(piece.text))
+        indexed = {
+            "chunk_id": chunk_id,
+            "offset": offset,
+            "page": piece.page,
+            "last_page": piece.last_page,
+            "level": piece.level,
+        }
+        layout = {
+            **indexed,
+            "document_id": self.incoming.id,
+            "version": self.version,
+            "start": start,
+            "gap": piece.gap,
+            "heading": " > ".join(piece.headings),
+            "tokens": tokens,
+            "boxes": [[round(number, 4) for number in box] for box in piece.boxes],
+        }
+        return {
+            "layout": layout,
+            "text": piece.text,
+            **self.shared_fields,
+            **indexed,
+            "kind": "paragraph",
+            "place": f"{self.version} {offset} {tokens}",
+            "context": self._context(piece),
+            "folded": grep_form(piece.text),
+            "entities": find_entities(piece.text),
+        }

@@ -1,0 +1,193 @@
+"""Splits, embeds and stores documents in batches. One batch is embedded on every core while the last is written."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+import orjson
+
+from retriever.cluster.catalog import stored_vectors
+from retriever.cluster.stored import key_of
+from retriever.cluster.writer import Change, Current, Writer
+from retriever.documents import Failure, Report
+from retriever.errors import InputError, RefusedTextError
+from retriever.ingest.incoming import Incoming
+from retriever.ingest.objects import Draft
+from retriever.models.embedder import Embedder
+
+# Hears how many documents are done, counting parts of one, and of how many if that is known.
+Progress = Callable[[float, int | None], None]
+
+BATCH_DOCUMENTS = 250
+BATCH_CHARS = 200_000
+_OUTSIDE_SCOPE = "It is outside the scope that this write is bound to."
+_NOT_UNICODE = "It holds a character that is not valid Unicode (a lone surrogate)."
+
+
+@dataclass
+class _Batch:
+    drafts: list[Draft]
+    current: dict[str, Current]
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)
+    embedding: list[Future[dict[str, np.ndarray | RefusedTextError]]] = field(default_factory=list)
+
+
+class Pipeline:
+    def __init__(self, writer: Writer, embedder: Embedder, on_progress: Progress | None = None) -> None:
+        self.writer = writer
+        self.report = Report()
+        self.total: int | None = None
+        self._done = 0.0
+        self._on_progress = on_progress
+        self._embedder = embedder
+        self._written = 0
+
+    def store(self, documents: Iterable[Incoming | Failure]) -> None:
+        pool = ThreadPoolExecutor(self._embedder.runtime.workers, "embed")
+        previous = _Batch([], {})
+        try:
+            for drafts in self._batches(documents):
+                if {draft.key for draft in drafts} & {draft.key for draft in previous.drafts}:
+                    self._finish(previous)  # the later of two versions must be compared with the earlier
+                    previous = _Batch([], {})
+                started = self._start(drafts, pool)
+                self._finish(previous)
+                previous = started
+            self._finish(previous)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def delete(self, document_ids: Iterable[str]) -> None:
+        ids = {key_of(document_id): document_id for document_id in document_ids}
+        keys = list(ids)
+        for start in range(0, len(keys), BATCH_DOCUMENTS):
+            current = self.writer.current(keys[start : start + BATCH_DOCUMENTS])
+            allowed = self.writer.in_scope({}, current) if self.writer.index.scope else current.keys()
+            failures = self.writer.apply([Change(key, current[key]) for key in allowed])
+            self.report.removed += len(allowed) - len(failures)
+            self.report.failed += [Failure(ids[key], reason) for key, reason in failures.items()]
+
+    def finish(self) -> None:
+        self.writer.refresh()
+        self.writer.merge_after(self._written)
+
+    def advance(self, documents: float) -> None:
+        self._done += documents
+        if self._on_progress:
+            self._on_progress(self._done, self.total)
+
+    def _fail(self, name: str, reason: str) -> None:
+        self.report.failed.append(Failure(name, reason))
+        self.advance(1)
+
+    def _batches(self, documents: Iterable[Incoming | Failure]) -> Iterator[list[Draft]]:
+        batch: dict[str, Draft] = {}
+        size = 0
+        for incoming in documents:
+            if not (draft := self._draft(incoming)):
+                continue
+            if draft.key in batch:
+                yield list(batch.values())
+                batch, size = {}, 0
+            batch[draft.key] = draft
+            size += (
+                sum(len(block.text) for block in draft.incoming.content.blocks)
+                + len(draft.incoming.original or b"") // 100
+            )
+            if size >= BATCH_CHARS or len(batch) >= BATCH_DOCUMENTS:
+                yield list(batch.values())
+                batch, size = {}, 0
+        if batch:
+            yield list(batch.values())
+
+    def _draft(self, incoming: Incoming | Failure) -> Draft | None:
+        if isinstance(incoming, Failure):
+            self._fail(incoming.name, incoming.reason)
+            return None
+        try:
+            return Draft(incoming, self._embedder)
+        except InputError as error:
+            self._fail(incoming.id, str(error))
+        except (UnicodeError, orjson.JSONEncodeError):
+            self._fail(incoming.id, _NOT_UNICODE)
+        return None
+
+    def _start(self, drafts: list[Draft], pool: ThreadPoolExecutor) -> _Batch:
+        current = self.writer.current(draft.key for draft in drafts)
+        batch = _Batch([draft for draft in self._in_scope(drafts, current) if self._changed(draft, current)], current)
+        texts = {key: text for draft in batch.drafts for key, text in draft.passages}
+        batch.vectors = stored_vectors(self.writer.index, texts)
+        missing = [(key, text) for key, text in texts.items() if key not in batch.vectors]
+        # Several texts a task even where the model takes one a call: each task costs a switch of threads.
+        step = max(self._embedder.runtime.batch_size, 4)
+        for start in range(0, len(missing), step):
+            task = partial(self._embed, dict(missing[start : start + step]), len(batch.drafts) / len(missing))
+            batch.embedding.append(pool.submit(task))
+        if not missing:
+            self.advance(len(batch.drafts))
+        return batch
+
+    def _in_scope(self, drafts: list[Draft], current: dict[str, Current]) -> Iterator[Draft]:
+        scoped = self.writer.index.scope
+        allowed = (
+            self.writer.in_scope({draft.version: draft.shared_fields for draft in drafts}, current) if scoped else set()
+        )
+        for draft in drafts:
+            if not scoped or (draft.version in allowed and (draft.key in allowed or draft.key not in current)):
+                yield draft
+            else:
+                self._fail(draft.incoming.id, _OUTSIDE_SCOPE)
+
+    def _changed(self, draft: Draft, current: dict[str, Current]) -> bool:
+        self.report.incomplete += [Failure(draft.incoming.id, problem) for problem in draft.incoming.content.problems]
+        stored = current[draft.key].record if draft.key in current else {}
+        if (stored.get("fingerprint"), stored.get("origin")) != (draft.fingerprint, draft.origin):
+            return True
+        self.report.unchanged += 1
+        self.advance(1)
+        return False
+
+    def _embed(self, texts: dict[str, str], share: float) -> dict[str, np.ndarray | RefusedTextError]:
+        try:
+            vectors = self._embedder.passages(list(texts.values()))
+        except RefusedTextError as error:
+            if len(texts) > 1:  # so that one text costs no other document its place
+                return {key: self._embed({key: text}, share)[key] for key, text in texts.items()}
+            return dict.fromkeys(texts, error)
+        self.advance(share * len(texts))
+        return dict(zip(texts, vectors, strict=True))
+
+    def _finish(self, batch: _Batch) -> None:
+        refused: dict[str, str] = {}
+        for task in batch.embedding:
+            for key, outcome in task.result().items():
+                if isinstance(outcome, RefusedTextError):
+                    refused[key] = str(outcome)
+                else:
+                    batch.vectors[key] = outcome
+                    self.report.embedded += 1
+        failures = {draft.key: refused[key] for draft in batch.drafts for key, _ in draft.passages if key in refused}
+        ready = (draft for draft in batch.drafts if draft.key not in failures)
+        failures |= self.writer.apply(
+            [
+                Change(draft.key, batch.current.get(draft.key), draft.record(), draft.objects(batch.vectors))
+                for draft in ready
+            ]
+        )
+        for draft in batch.drafts:
+            self._count(draft, batch.current.get(draft.key), failures.get(draft.key))
+        self.writer.index.requests.clear()
+
+    def _count(self, draft: Draft, before: Current | None, failure: str | None) -> None:
+        if failure:
+            self.report.failed.append(Failure(draft.incoming.id, failure))
+            return
+        self._written += len(draft.pieces)
+        if before is None:
+            self.report.added += 1
+        elif before.record["fingerprint"] == draft.fingerprint:
+            self.report.unchanged += 1
+        else:
+            self.report.updated += 1

@@ -1,0 +1,86 @@
+"""The objects in an index: their ids, and the way back from them to plain data.
+
+A `document` record says which version of a document is current. Its `paragraph` objects, and its `original` file if
+that is kept, carry the version. All are routed by the document's key, so that one request sees them at one moment.
+"""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import orjson
+
+from retriever.documents import DocumentInfo, Origin, Paragraph
+
+KEY_LENGTH = 20
+_MAX_TERMS = 65_536
+Query = dict[str, Any]
+RECORDS: Query = {"term": {"kind": "document"}}
+PARAGRAPHS: Query = {"term": {"kind": "paragraph"}}
+PARAGRAPH_FIELDS = ["text", "layout"]
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.blake2b(orjson.dumps(parts, default=tuple), digest_size=KEY_LENGTH // 2).hexdigest()
+
+
+def key_of(document_id: str) -> str:
+    return digest(document_id.encode(errors="surrogatepass").hex())
+
+
+def new_version(key: str) -> str:
+    return key + secrets.token_hex(5)
+
+
+def key_in(version: str) -> str:
+    return version[:KEY_LENGTH]
+
+
+def object_ids(version: str, paragraphs: int) -> list[str]:
+    """All that a version may have besides its record."""
+    return [f"{version}.{part}" for part in (*range(paragraphs), "original")]
+
+
+def all_of(*clauses: Query | None) -> Query | None:
+    given = [clause for clause in clauses if clause]
+    return {"bool": {"filter": given}} if len(given) > 1 else next(iter(given), None)
+
+
+def any_of(clauses: Iterable[Query]) -> Query:
+    return {"bool": {"should": list(clauses) or [{"match_none": {}}], "minimum_should_match": 1}}
+
+
+def one_of(field: str, values: list[str]) -> Query:
+    """For any number of values, though one `terms` query takes only so many."""
+    return any_of({"terms": {field: values[at : at + _MAX_TERMS]}} for at in range(0, len(values), _MAX_TERMS))
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
+def to_info(record: dict[str, Any]) -> DocumentInfo:
+    return DocumentInfo(
+        id=record["id"],
+        title=record["title"],
+        source=record["source"],
+        created_at=_moment(record["created_at"]),
+        modified_at=_moment(record["modified_at"]),
+        labels=dict(record["labels"]),
+        author=record["author"],
+        size=record["size"],
+        pages=record["pages"],
+        paragraph_count=record["paragraph_count"],
+        version=record["version"],
+        figure_pages=record["figure_pages"],
+        origin=Origin(**record["origin"]) if record["origin"] else None,
+        file_hash=record["file_hash"],
+        tail=record["tail"],
+    )
+
+
+def to_paragraph(source: dict[str, Any]) -> Paragraph:
+    layout, text = source["layout"], source["text"]
+    return Paragraph(text=text, end=layout["start"] + len(text), **layout)

@@ -1,0 +1,153 @@
+"""The three ways to turn text into vectors."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from retriever.errors import ModelError, missing_extra
+
+if TYPE_CHECKING:
+    from retriever.models.endpoint import Endpoint
+
+_ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_ONNX_FILE = "onnx/model_quantized.onnx"
+
+
+class Runtime(Protocol):
+    pooling: str  # empty where it cannot be known
+    max_tokens: int
+    batch_size: int
+    workers: int
+    prompts: dict[str, str]
+
+    def encode(self, texts: list[str]) -> np.ndarray: ...
+
+    def count_tokens(self, text: str) -> int: ...
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _model_file(name: str, folder: Path | None) -> str:
+    if folder:
+        if not (folder / name).is_file():
+            raise ModelError(f"{folder} has no {name}. Copy it there from {_ONNX_REPOSITORY} on huggingface.co.")
+        return str(folder / name)
+    from retriever.local.paths import download_cache
+
+    # A folder of our own, so that a search neither imports the hub's client nor asks the hub.
+    path = download_cache() / "models" / _ONNX_REPOSITORY / name
+    if not path.is_file():
+        from huggingface_hub import hf_hub_download
+
+        try:
+            hf_hub_download(_ONNX_REPOSITORY, name, local_dir=download_cache() / "models" / _ONNX_REPOSITORY)
+        except Exception as error:
+            raise ModelError(
+                f"The model {_ONNX_REPOSITORY} could not be downloaded ({type(error).__name__}). Check the connection "
+                f"to huggingface.co, or copy tokenizer.json and {_ONNX_FILE} to a folder and set model_folder."
+            ) from error
+    return str(path)
+
+
+class OnnxRuntime:
+    """The default model in int8. One text a call on one thread is the fastest way to fill the cores, and it keeps a
+    vector independent of the texts around it, which dynamic quantization otherwise would not."""
+
+    pooling = "mean"
+    max_tokens = 256
+    batch_size = 1
+
+    def __init__(self, folder: Path | None) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self.workers = cores()
+        self.prompts: dict[str, str] = {}
+        self._tokenizer = Tokenizer.from_file(_model_file("tokenizer.json", folder))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(_model_file(_ONNX_FILE, folder), options, ["CPUExecutionProvider"])
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        return np.stack([self._encode_one(text) for text in texts])
+
+    def _encode_one(self, text: str) -> np.ndarray:
+        *tokens, closing = self._tokenizer.encode(text).ids
+        ids = np.array([[*tokens[: self.max_tokens - 1], closing]], dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return self._session.run(None, feed)[0][0].mean(axis=0)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+
+class SentenceTransformersRuntime:
+    batch_size = 64
+    workers = 1  # torch spreads one call over the cores, or the GPU
+
+    def __init__(self, name: str) -> None:
+        from copy import deepcopy
+        from threading import Lock
+
+        try:
+            from sentence_transformers import SentenceTransformer
+        except ImportError:
+            raise ModelError(missing_extra(f"The model {name}", "models")) from None
+        try:
+            self._model = SentenceTransformer(name)
+        except Exception as error:
+            raise ModelError(
+                f"The model {name} could not be loaded. Check its name, or set model_folder. {error}"
+            ) from error
+        modes = (
+            module.get_config_dict().get("pooling_mode") for module in self._model if hasattr(module, "pooling_mode")
+        )
+        self.pooling = str(next(modes, ""))
+        self.max_tokens = self._model.max_seq_length or 512
+        self.prompts = {role: prompt for role, prompt in self._model.prompts.items() if prompt}
+        # The model sets truncation on its own tokenizer at each call, which is not safe across threads.
+        self._lock = Lock()
+        self._counter = deepcopy(self._model.tokenizer)
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        with self._lock:
+            return np.asarray(self._model.encode(texts, prompt="", show_progress_bar=False))
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._counter.encode(text, add_special_tokens=False, verbose=False))
+
+
+class EndpointRuntime:
+    pooling = ""
+    max_tokens = 512  # what nearly every served model takes
+    batch_size = 32
+    workers = 4
+
+    def __init__(self, endpoint: "Endpoint") -> None:
+        self.prompts: dict[str, str] = {}
+        self._endpoint = endpoint
+
+    def encode(self, texts: list[str]) -> np.ndarray:
+        reply = self._endpoint.post("embeddings", {"input": texts})
+        try:
+            rows = {row.get("index", place): row["embedding"] for place, row in enumerate(reply["data"])}
+            return np.array([rows[place] for place in range(len(texts))], dtype=np.float32).reshape(len(texts), -1)
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise ModelError(f"The reply of {self._endpoint.model} does not hold one vector for each text.") from None
+
+    def count_tokens(self, text: str) -> int:
+        """The endpoint's tokenizer is unknown. Three bytes a token is on the safe side, for Chinese too."""
+        return -(-len(text.encode()) // 3)
+
+
+@cache
+def local_runtime(name: str, folder: Path | None, onnx: bool) -> Runtime:
+    """Shared by every retriever in the process."""
+    return OnnxRuntime(folder) if onnx else SentenceTransformersRuntime(str(folder or name))

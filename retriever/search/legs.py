@@ -1,0 +1,146 @@
+"""Plans the legs of a search, as parameters for the templates in profiles/."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from retriever.cluster.stored import Query, all_of
+from retriever.mappings import identifier_pattern, question_words
+from retriever.search.request import Request
+from retriever.search.stages import origin_of, recency_stage, semantic_stage
+from retriever.syntax import parse, ranking_query
+from retriever.text import words_of
+
+DEPTH = 50
+# The most that recency adds, as a share of the score. Cosine scores lie so close that they need less.
+_RECENCY_WEIGHT, _WEIGHT_FOR_RECENT, _SEMANTIC_SHARE = 0.1, 0.5, 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowing:
+    """What the intents make of a search."""
+
+    filter: Query | None = None
+    remainder: str | None = None  # the question without the words that chose the documents
+    recent: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Leg:
+    name: str
+    params: dict[str, Any]
+    depth: int
+    weight: float = 1
+    threshold: float = 0
+
+
+def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> list[Leg]:
+    words, mode = request.question.words, request.options.mode
+    stages = [] if narrowing.filter and request.options.intents == "only_with_intents" else [(0, words, None)]
+    legs = []
+    for stage, text, selection in (
+        *stages,
+        *([(1, narrowing.remainder or words, narrowing.filter)] if narrowing.filter else []),
+    ):
+        plan = _Stage(request, stage, text, selection, narrowing.recent, depth)
+        if not words:
+            legs.append(plan.listing())
+            continue
+        if mode != "semantic":
+            legs.append(plan.keyword())
+        if mode != "keyword":
+            legs.append(plan.semantic())
+    if mode == "hybrid_rrf" and (codes := _codes(words)):
+        # A model cannot tell KX-4417 from KX-4471, so its leg must not outvote the exact match.
+        legs.append(
+            _Stage(request, 0, words, None if stages else narrowing.filter, narrowing.recent, depth).exact(codes)
+        )
+    return legs
+
+
+def _codes(question: str) -> list[str]:
+    """The identifiers in a question that is about little else."""
+    codes = [
+        code for code in identifier_pattern().findall(question) if len(code) > 2 and not code.replace("-", "").isalpha()
+    ]
+    others = [word for word in words_of(identifier_pattern().sub(" ", question)) if word not in question_words()]
+    return codes if len(others) <= 4 else []
+
+
+@dataclass(slots=True)
+class _Stage:
+    request: Request
+    number: int
+    text: str
+    selection: Query | None
+    recent: bool
+    depth: int
+
+    def keyword(self) -> Leg:
+        return self._leg("keyword", self._keyword_params(), self.selection)
+
+    def exact(self, codes: list[str]) -> Leg:
+        phrases = [{"match_phrase": {"words": code}} for code in codes]
+        return self._leg("exact", self._keyword_params(), all_of(self.selection, *phrases))
+
+    def listing(self) -> Leg:
+        return self._leg("filter", {"listing": True}, self.selection)
+
+    def semantic(self) -> Leg:
+        request = self.request
+        name, given, own = semantic_stage(request, self.number)
+        threshold = _threshold(request) if given.similarity_threshold is None else given.similarity_threshold
+        depth = given.k or self.depth
+        arguments = {
+            **own,
+            "vector": orjson.dumps(request.vector(given.text or self.text), option=orjson.OPT_SERIALIZE_NUMPY)[
+                1:-1
+            ].decode(),
+            "num_candidates": max(given.num_candidates, depth),
+            "min_score": (1 + threshold) / 2 if threshold > 0 else 0,
+            "exact_scoring": request.index.collection.restricted,
+        }
+        selection = all_of(self.selection, request.as_filter(parse(given.filter_query)))
+        leg = self._leg("semantic", {f"semantic_{name}": arguments, "question": self.text}, selection, _SEMANTIC_SHARE)
+        return Leg(leg.name, leg.params, depth, given.knn_boost, threshold)
+
+    def _keyword_params(self) -> dict[str, Any]:
+        question = self.request.question
+        if not all(term.plain for term in question.terms):
+            return {"keyword": True, "has_ranking": True, "ranking": ranking_query(question)}
+        # "The Who" and "to be or not to be" have no other words.
+        return {
+            "keyword": True,
+            "question": self.text,
+            "keep_all_words": question_words().issuperset(words_of(self.text)),
+        }
+
+    def _leg(self, kind: str, params: dict[str, Any], selection: Query | None, recency_share: float = 1) -> Leg:
+        name = f"{kind}_with_intents" if self.number else kind
+        params |= {"name": name, "filtered": bool(selection or self.request.filter), **self._recency(recency_share)}
+        if selection:
+            params |= {"narrowed": True, "narrowing": selection}
+        return Leg(name, params, self.depth)
+
+    def _recency(self, share: float) -> dict[str, Any]:
+        if not (stage := recency_stage(self.request, self.number)):
+            return {}
+        name, given, own = stage
+        usual = _WEIGHT_FOR_RECENT if self.recent else _RECENCY_WEIGHT
+        weight = share * (usual if given.weight is None else given.weight)
+        arguments = {
+            **own,
+            **given.model_dump(),
+            "origin": origin_of(given, self.request),
+            "weight": weight,
+            "tail": weight / 2,
+        }
+        return {"recency": True, "query_score_mode": given.query_score_mode, f"recency_{name}": arguments}
+
+
+def _threshold(request: Request) -> float:
+    given = request.options.min_similarity
+    if given == "auto":
+        return request.index.collection.model.min_similarity
+    return 0 if given is None or given == "off" else given

@@ -1,0 +1,38 @@
+"""A search, from top to bottom."""
+
+from contextlib import suppress
+
+from retriever.cluster.catalog import READ_ATTEMPTS
+from retriever.errors import ClusterError
+from retriever.results import Result
+from retriever.search.fetch import StaleVersionError, fetch
+from retriever.search.fusion import rank
+from retriever.search.legs import plan_legs
+from retriever.search.narrowing import apply_intents
+from retriever.search.report import report
+from retriever.search.request import Request
+from retriever.search.sections import build_sections, plan_windows
+
+
+def search(request: Request) -> Result:
+    with request.timed("total"):
+        for _ in range(READ_ATTEMPTS):
+            with suppress(StaleVersionError):
+                return _search(request)
+    raise ClusterError("The documents that match keep changing, or part of the index is hidden or lost. Try again.")
+
+
+def _search(request: Request) -> Result:
+    options = request.options
+    with request.timed("intents"):
+        intents, narrowing = apply_intents(request)
+    with request.timed("embedding"):
+        legs = plan_legs(request, narrowing)
+    with request.timed("legs"):
+        candidates = rank(request, legs)
+    with request.timed("fetch"):
+        fetched = fetch(request, plan_windows(candidates, options))
+    with request.timed("sections"):
+        recount = request.own_tokenizer is not None
+        sections = build_sections(candidates, fetched, options, request.count_tokens, recount, request.warn)
+    return report(request, intents, candidates[: options.top_k], fetched, sections)

@@ -1,0 +1,93 @@
+"""Turns ranked candidates into sections: contiguous, inside one document, disjoint, and within the budget."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from statistics import fmean
+
+from retriever.documents import DocumentInfo, Paragraph
+from retriever.options import SearchOptions
+from retriever.results import Section
+from retriever.search.candidates import Candidate, Place
+from retriever.search.fetch import Fetched
+from retriever.search.selection import runs, select
+
+# Neighbours' lengths are unknown until they are fetched, so a little more is asked for than will fit.
+_SPARE = 1.15
+
+
+def plan_windows(candidates: list[Candidate], options: SearchOptions) -> list[Place]:
+    """The places to fetch: every hit, and what the sections are likely to take."""
+    hits = [hit.place for hit in candidates[: options.top_k]]
+    if not (hits and options.expand):
+        return hits
+    known = {candidate.place: candidate.tokens for candidate in candidates}
+    usual = max(1, round(fmean(known.values())))
+    return [
+        *hits,
+        *select(candidates, options, options.max_tokens * _SPARE + usual, lambda place: known.get(place, usual)),
+    ]
+
+
+def build_sections(
+    candidates: list[Candidate],
+    fetched: Fetched,
+    options: SearchOptions,
+    count_tokens: Callable[[str], int],
+    recount: bool,
+    warn: Callable[[str], None],
+) -> list[Section]:
+    """With `recount`, paragraphs cost what `count_tokens` says, not what was counted at ingest."""
+
+    @cache
+    def cost(place: Place) -> int | None:
+        if not (paragraph := fetched.paragraphs.get(place)):
+            return None
+        return count_tokens(paragraph.gap + paragraph.text) if recount else paragraph.tokens
+
+    hits = {hit.place: hit for hit in candidates[: options.top_k]}
+    chosen = select(candidates, options, options.max_tokens, cost)
+    if hits and not chosen:
+        warn(f"The best paragraph was cut to fit max_tokens ({options.max_tokens}). Raise it to see the rest.")
+        best = candidates[0]
+        paragraph = _opening(fetched.paragraphs[best.place], options.max_tokens, count_tokens)
+        return [_section(fetched.documents[best.version], [paragraph], best, 1)] if paragraph.text else []
+    if left_out := len(hits.keys() - chosen.keys()):
+        warn(
+            f"{left_out} of the {len(hits)} hits did not fit max_tokens ({options.max_tokens}). Raise it to read them."
+        )
+    run_of = {
+        place: run for run in (runs(chosen) if options.expand else [[place] for place in chosen]) for place in run
+    }
+    sections: dict[Place, Section] = {}
+    for place, hit in hits.items():
+        if (run := run_of.get(place)) and run[0] not in sections:
+            paragraphs = [fetched.paragraphs[member] for member in run]
+            sections[run[0]] = _section(fetched.documents[hit.version], paragraphs, hit, len(sections) + 1)
+    return list(sections.values())
+
+
+def _opening(paragraph: Paragraph, budget: int, count_tokens: Callable[[str], int]) -> Paragraph:
+    text = paragraph.text
+    length = bisect_left(range(1, len(text) + 1), True, key=lambda end: count_tokens(text[:end]) > budget)
+    return replace(paragraph, text=text[:length], end=paragraph.start + length)
+
+
+def _section(document: DocumentInfo, paragraphs: list[Paragraph], best: Candidate, rank: int) -> Section:
+    first, centre = paragraphs[0], paragraphs[best.offset - paragraphs[0].offset]
+    pages = {page for one in paragraphs if one.page for page in range(one.page, (one.last_page or one.page) + 1)}
+    return Section(
+        document_id=document.id,
+        title=document.title,
+        source=document.source,
+        heading=centre.heading,
+        content=first.text + "".join(paragraph.gap + paragraph.text for paragraph in paragraphs[1:]),
+        start=first.start,
+        end=paragraphs[-1].end,
+        pages=sorted(pages),
+        chunk_ids=[paragraph.chunk_id for paragraph in paragraphs],
+        rank=rank,
+        score=best.score,
+        best_chunk_id=centre.chunk_id,
+    )

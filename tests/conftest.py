@@ -1,0 +1,64 @@
+"""Every test gets a collection of its own on a real OpenSearch. With no node, the tests fail."""
+
+import os
+import shutil
+import subprocess
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from retriever import Retriever
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+IMAGE = "opensearchproject/opensearch:2.19.1"
+
+
+def docker_answers():
+    return bool(shutil.which("docker")) and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The settings that reach the test cluster: RETRIEVER_URL's, else a container's, else the local node's."""
+    if os.environ.get("RETRIEVER_URL") or not docker_answers():
+        yield {}
+        return
+    from testcontainers.opensearch import OpenSearchContainer
+
+    with OpenSearchContainer(IMAGE) as container:
+        yield {"url": "http://{host}:{port}".format(**container.get_config())}
+
+
+def retrievers(cluster):
+    made = []
+
+    def make(collection=None, **settings):
+        made.append(Retriever(collection or f"test-{uuid.uuid4().hex[:12]}", **(cluster | settings)))
+        return made[-1]
+
+    yield make
+    for retriever in made:
+        retriever.close()
+    for prefix, collection in {(one.settings.prefix, one.collection) for one in made}:
+        with Retriever(collection, prefix=prefix, **cluster) as owner:
+            owner.drop()
+
+
+@pytest.fixture
+def make_retriever(cluster):
+    """Makes retrievers, each on a new collection unless one is named. All are dropped after the test."""
+    yield from retrievers(cluster)
+
+
+@pytest.fixture(scope="module")
+def make_shared_retriever(cluster):
+    """The same for a collection that a module's tests only read."""
+    yield from retrievers(cluster)
+
+
+@pytest.fixture
+def retriever(make_retriever):
+    return make_retriever()
