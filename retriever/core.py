@@ -161,7 +161,7 @@ class Retriever:
 
     @contextmanager
     def writing(self, on_progress: "Progress | None" = None) -> Iterator["Pipeline"]:
-        """A pipeline into the collection, which is created if need be. Its writes are searchable when the block ends."""
+        """A pipeline into the collection, created if need be. Its writes are searchable when the block ends."""
         from retriever.cluster.writer import Writer
         from retriever.ingest.pipeline import Pipeline
 

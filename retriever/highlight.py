@@ -1,4 +1,4 @@
-"""Where a question's words stand in a text. It guides the eye and decides nothing, so it only approximates the index."""
+"""Where a question's words stand in a text. It only guides the eye, so it need not stem as the index does."""
 
 import re
 

@@ -13,6 +13,7 @@ from retriever.options import SearchOptions, Texts, validated
 
 # No dot: it parts a collection's name from the rest of an index's name.
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")]
+PromptName = Literal["main_entity", "key_terms", "date_range", "squirro_query_syntax_filter"]
 
 
 class _Environment(EnvSettingsSource):
@@ -73,6 +74,12 @@ class Settings(BaseSettings, SearchOptions):
     vision_model: str | None = Field(default=None, description="The model to ask there.")
     vision_api_key: SecretStr | None = Field(default=None, description="Its key.")
     endpoint_timeout: float = Field(default=60, gt=0, description="Seconds for one call to any of these endpoints.")
+    field_prompts: dict[PromptName, str] = Field(
+        default={}, description="Your own descriptions of the intent fields, which an agent reads."
+    )
+    facet_filter_syntax: Literal["facets", "all"] = Field(
+        default="facets", description="Whether a facet_filter may test labels and sources only, or use the whole syntax."
+    )
     spacy_model: str = Field(default="en_core_web_sm", description="The spaCy model for intents: a name or a folder.")
 
     @classmethod
