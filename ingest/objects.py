@@ -12,7 +12,7 @@ import numpy as np
 from retriever.cluster.bulk import Write
 from retriever.cluster.stored import digest, key_of, new_version
 from retriever.ingest.blocks import Piece
-from retriever.ingest.entities import find_entities
+from retriever.ingest.entities import Finder, find_names, keywords, subjects_of
 from retriever.ingest.incoming import Incoming
 from retriever.ingest.splitter import split
 from retriever.intents.periods import named_periods
@@ -28,8 +28,9 @@ _RESERVED_TOKENS = 8
 class Draft:
     """A new version of a document, not stored yet."""
 
-    def __init__(self, incoming: Incoming, embedder: Embedder) -> None:
+    def __init__(self, incoming: Incoming, embedder: Embedder, finder: Finder = find_names) -> None:
         incoming.check_limits()
+        self._find_names = finder
         self.incoming, self._embedder = incoming, embedder
         self._count = lru_cache(maxsize=4096)(embedder.runtime.count_tokens)
         self.key = key_of(incoming.id)
@@ -54,6 +55,12 @@ class Draft:
     def _context(self, piece: Piece) -> list[str]:
         above = (heading for heading in piece.headings if not (piece.level and heading in piece.text))
         return list(dict.fromkeys((*self._names, *above)))
+
+    def _subjects(self, piece: Piece) -> list[str]:
+        """A file's name often says nothing, and then its first line is the title."""
+        first_line, more, _ = self.pieces[0].text.partition("\n")
+        opening = [first_line] if more and not first_line.rstrip().endswith(",") else []  # not "Dear Ann,"
+        return subjects_of([*self._names[:1], *opening, *piece.headings[-1:]])
 
     def _short_context(self, piece: Piece) -> str:
         """The title and the nearest headings, as far as they leave the paragraph whole."""
@@ -155,5 +162,5 @@ class Draft:
             "place": f"{self.version} {offset} {tokens}",
             "context": self._context(piece),
             "folded": grep_form(piece.text),
-            "entities": find_entities(piece.text),
+            "entities": keywords(self._find_names(piece.text), self._subjects(piece)),
         }
