@@ -3,13 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from retriever.documents import Document, Failure, Origin
 from retriever.errors import InputError
 from retriever.ingest.blocks import Content
 from retriever.ingest.readers.text import text_blocks
 from retriever.labels import clean_labels
+
+if TYPE_CHECKING:
+    from retriever.ingest.readers.records import Record
 
 MAX_TEXT_CHARS = 50_000_000
 MAX_NAME_CHARS = 4000
@@ -35,6 +38,12 @@ class Incoming:
             if len(value) > MAX_NAME_CHARS:
                 raise InputError(f"Its {name} is longer than the limit of {MAX_NAME_CHARS:,} characters.")
         _check_length(sum(len(block.text) for block in self.content.blocks))
+
+
+def check_source_name(name: str) -> None:
+    """For sources whose documents are called `source/…`: with a slash in it, two sources could claim one id."""
+    if not isinstance(name, str) or not name.strip() or "/" in name or not name.isprintable() or len(name) > 1000:
+        raise InputError(f"{name!r:.80} cannot name a source. Give a name of printable characters, without a slash.")
 
 
 def _check_length(characters: int) -> None:
@@ -70,6 +79,12 @@ def from_document(document: Document) -> Incoming:
     )
     size, tail = len(document.text.encode(errors="replace")), document.text[len(document.text.rstrip()) :]
     return Incoming(document.id, document.source, content, size, tail)
+
+
+def from_record(record: "Record", source: str, place: str) -> Incoming | Failure:
+    """`place` names a record that has no id."""
+    name = f"{source}/{record.id or place}"
+    return next(from_documents([Document(name, record.text, record.title, source, record.created_at, record.labels)]))
 
 
 def _moment(value: Any) -> datetime | None:

@@ -52,7 +52,7 @@ class IsolatedReader:
 
     def call(self, function: Callable[..., Result], *args: object) -> Result:
         """Runs `function` with the converters registered here. Whatever goes wrong is one of the product's errors."""
-        converters = {extension: _portable(convert) for extension, convert in readers._converters.copy().items()}
+        converters = {extension: _portable(convert) for extension, convert in readers.converters().items()}
         request = cloudpickle.dumps((converters, _portable(function), args))
         worker = self._take()
         try:

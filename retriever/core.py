@@ -11,7 +11,7 @@ from retriever.backend import Backend
 from retriever.cluster import catalog
 from retriever.cluster.collection import drop_collection
 from retriever.cluster.index import Index
-from retriever.documents import Document, DocumentInfo, Paragraph, Report
+from retriever.documents import Document, DocumentInfo, Failure, Paragraph, Report
 from retriever.errors import CollectionMovedError, InputError, NotFoundError
 from retriever.options import SearchOptions, validated
 from retriever.results import Result
@@ -99,6 +99,14 @@ class Retriever:
         info, paragraphs = self.read(lambda index: catalog.paragraphs(index, document_id))
         return "".join(paragraph.gap + paragraph.text for paragraph in paragraphs) + info.tail
 
+    def page_image(self, document_id: str, page: int) -> bytes:
+        """A PNG of a page, counted from 1, of a PDF or an image whose original is still at hand."""
+        from retriever.search.originals import page_images
+
+        return self.read(lambda index: page_images(index, self.settings, catalog.document(index, document_id), [page]))[
+            0
+        ]
+
     def add(self, documents: Iterable[Document], on_progress: "Progress | None" = None) -> Report:
         """Stores the documents, each replacing any that has its id. One that fails does not stop the others."""
         from retriever.ingest.incoming import from_documents
@@ -121,6 +129,19 @@ class Retriever:
         folder = FolderSync(path, source, labels, self.settings, **choices)
         with self.writing(on_progress) as pipeline:
             folder.run(pipeline)
+        return pipeline.report
+
+    def upload(
+        self, name: str, data: bytes, source: str = "uploads", labels: Mapping[str, Any] | None = None
+    ) -> Report:
+        """Stores a file that is given as bytes, as `source/name`. One that cannot be read is in `failed`."""
+        from retriever.ingest.upload import read_upload
+
+        outcome = read_upload(name, data, source, labels, self.settings)
+        if failures := [one for one in outcome if isinstance(one, Failure)]:
+            return Report(failed=failures)
+        with self.writing() as pipeline:
+            pipeline.store(outcome)
         return pipeline.report
 
     def delete(self, document_ids: Iterable[str]) -> Report:

@@ -54,6 +54,10 @@ class Settings(BaseSettings, SearchOptions):
     synonyms: list[str] = Field(default=[], description='Rules for a new collection, such as "car, automobile".')
     profiles_folder: Path | None = Field(default=None, description="A folder of your own Mustache profiles.")
     read_timeout: float = Field(default=300, gt=0, description="Seconds for reading one file.")
+    max_file_mb: float = Field(default=500, gt=0, description="A larger file is refused.")
+    original_folders: list[Path] | None = Field(
+        default=None, description="Page images are drawn only from files in these folders. None: from any."
+    )
     keep_originals_mb: float = Field(
         default=0, ge=0, le=50, description="Keep PDFs and images up to this size in the cluster, for page images."
     )
@@ -73,12 +77,14 @@ class Settings(BaseSettings, SearchOptions):
     vision_url: str | None = Field(default=None, description="An OpenAI-compatible endpoint that reads page images.")
     vision_model: str | None = Field(default=None, description="The model to ask there.")
     vision_api_key: SecretStr | None = Field(default=None, description="Its key.")
+    vision_max_tokens: int = Field(default=400, ge=1, description="The longest reading of one page.")
     endpoint_timeout: float = Field(default=60, gt=0, description="Seconds for one call to any of these endpoints.")
     field_prompts: dict[PromptName, str] = Field(
         default={}, description="Your own descriptions of the intent fields, which an agent reads."
     )
     facet_filter_syntax: Literal["facets", "all"] = Field(
-        default="facets", description="Whether a facet_filter may test labels and sources only, or use the whole syntax."
+        default="facets",
+        description="Whether a facet_filter may test labels and sources only, or use the whole syntax.",
     )
     spacy_model: str = Field(default="en_core_web_sm", description="The spaCy model for intents: a name or a folder.")
 

@@ -6,7 +6,8 @@ from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
 from retriever.errors import InputError, NotFoundError, ReadError
-from retriever.search.render import can_render, render_page
+from retriever.ingest.readers import has_page_images
+from retriever.search.render import render_page
 
 
 def rendered(name, data, page=1):
@@ -44,6 +45,6 @@ def test_a_photo_is_turned_upright():
     [("a.pdf", 0, NotFoundError), ("a.pdf", 2, NotFoundError), ("a.png", 1, ReadError), ("a.docx", 1, InputError)],
 )
 def test_what_cannot_be_shown_is_refused(name, page, error):
-    assert can_render(name) == (error is not InputError)
+    assert has_page_images(name) == (error is not InputError)
     with pytest.raises(error):
         render_page(name, make_pdf("One page."), page)

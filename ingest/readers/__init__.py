@@ -11,6 +11,7 @@ from retriever.ingest.readers.metadata import real_title
 
 Converter = Callable[[bytes], Content | str]
 
+_IMAGES = "png jpg jpeg tif tiff bmp gif webp"
 _EXTENSIONS = {
     "plain:read_text": "txt text rst",
     "plain:read_markdown": "md markdown mdx",
@@ -27,7 +28,7 @@ _EXTENSIONS = {
     "json:read_json_lines": "jsonl ndjson",
     "mail:read_eml": "eml",
     "mail:read_msg": "msg",
-    "image:read_image": "png jpg jpeg tif tiff bmp gif webp",
+    "image:read_image": _IMAGES,
 }
 _READERS = {extension: reader for reader, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 _converters: dict[str, Converter] = {}
@@ -56,6 +57,15 @@ def read(name: str, data: bytes) -> Content:
 
 def can_read(name: str) -> bool:
     return extension_of(name) in _converters or extension_of(name) in _READERS
+
+
+def has_page_images(name: str) -> bool:
+    return extension_of(name) in ("pdf", *_IMAGES.split())
+
+
+def converters() -> dict[str, Converter]:
+    """Those registered so far, by extension."""
+    return _converters.copy()
 
 
 def register_converter(extension: str, function: Converter) -> None:

@@ -11,7 +11,6 @@ from retriever.ingest.blocks import Content
 from retriever.ingest.readers import ocr
 from retriever.ingest.readers.pdf_layout import lay_out
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp")
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP")  # others, such as EPS, would start outside programs
 
 

@@ -1,5 +1,6 @@
 """Documents and their paragraphs by id or by filter. Only the current version of a document is ever returned."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -84,6 +85,13 @@ def paragraph_objects(
         if len(found) == max(end - first, 0):
             return info, found
     raise ClusterError(f"{document_id!r} cannot be read whole: it keeps changing, or part of it is hidden or lost.")
+
+
+def original(index: Index, info: DocumentInfo) -> bytes | None:
+    """The file that this version was read from, if it is kept."""
+    query = {"ids": {"values": [f"{info.version}.original"]}}
+    hits = hits_of(index.search(query, key_of(info.id), size=1, _source=["original"]))
+    return b64decode(hits[0]["_source"]["original"]) if hits else None
 
 
 def known_labels(index: Index, names: set[str]) -> set[str]:

@@ -44,6 +44,9 @@ class Endpoint:
         except (httpx.HTTPError, ValueError) as error:
             raise ModelError(f"{where} gave no usable answer: {type(error).__name__}.") from None
 
+    def close(self) -> None:
+        self._client.close()
+
     def chat(self, messages: list[dict[str, Any]], max_tokens: int) -> str:
         reply = self.post("chat/completions", {"messages": messages, "temperature": 0, "max_tokens": max_tokens})
         try:

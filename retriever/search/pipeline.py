@@ -35,4 +35,10 @@ def _search(request: Request) -> Result:
     with request.timed("sections"):
         recount = request.own_tokenizer is not None
         sections = build_sections(candidates, fetched, options, request.count_tokens, recount, request.warn)
-    return report(request, intents, candidates[: options.top_k], fetched, sections)
+    result = report(request, intents, candidates[: options.top_k], fetched, sections)
+    if options.images:
+        from retriever.search.images import add_images
+
+        with request.timed("images"):
+            add_images(request, result, fetched.documents.values())
+    return result

@@ -1,0 +1,36 @@
+"""File names as text that can be stored, and files opened with care."""
+
+import os
+import re
+import stat
+from pathlib import Path
+
+from retriever.errors import ReadError
+
+
+def as_text(path: str | Path) -> str:
+    """A byte that is not UTF-8 is spelled out, as in `caf\\xe9.txt`."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def on_disk(text: str) -> Path:
+    """The way back from `as_text`."""
+    if os.path.lexists(text):
+        return Path(text)
+    return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), text))
+
+
+def file_bytes(path: Path, limit: int) -> bytes:
+    """At most `limit` bytes of a regular file. A pipe or a device would never end."""
+    try:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise ReadError("It is not a regular file.")
+            return file.read(limit) if status.st_size >= limit else file.read()
+    except OSError as error:
+        raise ReadError(unreadable(error)) from None
+
+
+def unreadable(error: OSError) -> str:
+    return f"It cannot be opened: {error.strerror or error}."
