@@ -1,0 +1,66 @@
+"""The collection as each key sees it, inside whatever the operator's `filter` and `sources` settings allow."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from retriever.core import Retriever
+from retriever.errors import InputError, NotFoundError
+from retriever.syntax import negated_labels, paragraph_level, parse, quote
+
+Answer = TypeVar("Answer")
+
+
+class Views:
+    def __init__(self, retriever: Retriever) -> None:
+        settings, node = retriever.settings, parse(retriever.settings.filter or "")
+        self.widest = retriever.within(None if settings.sources is None else sources_filter(settings.sources))
+        # A filter on documents serves as a scope, which binds every route. One on paragraphs can only join a search's.
+        self._paragraph_filter = settings.filter if node and paragraph_level(node) else None
+        if node and not self._paragraph_filter:
+            self.widest = self.widest.within(settings.filter)
+            declared = [*settings.declared_labels, *negated_labels(node)]  # a filter may negate any label
+            self.widest.settings = settings.model_copy(update={"declared_labels": declared})
+        self.of: Callable[[str | None], Retriever] = lru_cache(maxsize=4096)(self.widest.within)
+
+    def confined(self, options: dict[str, Any]) -> dict[str, Any]:
+        """A caller's search options, so changed that they cannot widen the operator's filter."""
+        if not self._paragraph_filter:
+            return options
+        if shifting := options.keys() & {"now", "timezone"}:
+            raise InputError(f"This server has a filter of its own, so a request cannot set {min(shifting)}.")
+        own = options.get("filter", "")
+        if not isinstance(own, str):
+            return options  # to be refused with the other bad options
+        # Read alone first, so that it cannot close the bracket and its errors name its own columns.
+        return options | {
+            "filter": f"({self._paragraph_filter} ) AND ({own} )" if parse(own) else self._paragraph_filter
+        }
+
+
+def sources_filter(sources: list[str]) -> str:
+    return f"datasource_name:({' OR '.join(map(quote, sources))})" if sources else "NOT datasource_name:*"
+
+
+def or_empty(view: Retriever, read: Callable[[], Answer], empty: Callable[[], Answer]) -> Answer:
+    """A collection that nobody has filled yet reads as an empty one."""
+    try:
+        return read()
+    except NotFoundError:
+        if collection_exists(view):
+            raise
+        return empty()
+
+
+def collection_exists(view: Retriever) -> bool:
+    try:
+        view.backend.index()
+    except NotFoundError:
+        return False
+    return True
+
+
+def has_source(view: Retriever, source: str) -> bool:
+    return bool(source.strip()) and view.read(
+        lambda index: bool(index.search({"term": {"source.folded": source}}, size=1, _source=False)["hits"]["hits"])
+    )
