@@ -32,7 +32,8 @@ _CODE = regex.compile(
 )
 # ISO 27001, 4471-220 and 88213, but no span of years and no decimals.
 _NUMBER = regex.compile(
-    r"(?<![\w.,/-])(?:[A-Z]{2,5} (?!(?:19|20)\d\d\b)\d{3,}+|(?!(?:1\d|20)\d\d-)\d{3,}+(?:-\d{2,}+)++|\d{5,}+)(?![\w-]|[.,]\d)"
+    r"(?<![\w.,/-])(?:[A-Z]{2,5} (?!(?:19|20)\d\d\b)\d{3,}+"
+    r"|(?!(?:1\d|20)\d\d-)\d{3,}+(?:-\d{2,}+)++|\d{5,}+)(?![\w-]|[.,]\d)"
 )
 _SENTENCE_START = regex.compile(r"(?<=(?:^|[.!?:\n])[\s\"'“(*#>-]{0,4})")
 _QUALIFIER = regex.compile(r"\s*(?:[(,:]|\s[-–—]\s).*|\.[A-Za-z]{2,4}$")

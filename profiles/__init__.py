@@ -11,7 +11,7 @@ from typing import Any
 from retriever.errors import InputError
 
 _FOLDER = Path(__file__).parent
-_STORED = ("single", "hybrid", "expansion")
+_STORED = ("single", "hybrid", "expansion", "lookup", "hop")
 _BUILT_IN = {"semantic": "semantic", "recency": "recency_boost"}
 
 RRF_PIPELINE = json.loads((_FOLDER / "rrf.json").read_text(encoding="utf-8"))
