@@ -19,6 +19,8 @@ _REPLY_PARTS = (
     "hits.hits._score",
     "hits.hits.fields",
     "hits.hits.matched_queries",
+    "aggregations",
+    "terminated_early",
 )
 _TEMPLATE_REPLY = ",".join(_REPLY_PARTS)
 _MULTI_REPLY = ",".join(f"responses.{part}" for part in (*_REPLY_PARTS, "error", "status"))
@@ -57,6 +59,12 @@ class Index:
             body["search_after"] = page[-1]["sort"]
 
     def run_template(self, name: str, params: dict[str, Any]) -> list[dict[str, Any]]:
+        return hits_of(self._template_reply(name, params))
+
+    def run_templates(self, name: str, searches: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+        return [hits_of(reply) for reply in self.template_replies(name, searches)]
+
+    def _template_reply(self, name: str, params: dict[str, Any]) -> dict[str, Any]:
         template = self.profiles.templates[name]
         needs = [template, self.profiles.pipeline] if name == "hybrid" else [template]
         pipeline = (
@@ -66,15 +74,15 @@ class Index:
         )
         body = {"id": template.id, "params": params}
         try:
-            return hits_of(self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline))
+            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline)
         except ClusterError as error:
             self._install_missing(error, needs)
-            return hits_of(self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline))
+            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline)
 
-    def run_templates(self, name: str, searches: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    def template_replies(self, name: str, searches: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """One request for all. A search that fails in it is sent again alone, where it is mended or explained."""
         if len(searches) == 1:
-            return [self.run_template(name, searches[0])]
+            return [self._template_reply(name, searches[0])]
         bodies = [{"id": self.profiles.templates[name].id, "params": params} for params in searches]
         lines = json_lines(row for body in bodies for row in ({"preference": self.preference}, body))
         path = f"/{self.collection.index}/_msearch/template"
@@ -86,7 +94,7 @@ class Index:
                 raise
             replies = [{"error": str(error)}] * len(searches)
         return [
-            self.run_template(name, params) if "error" in reply or _shortfall(reply) else hits_of(reply)
+            self._template_reply(name, params) if "error" in reply or _shortfall(reply) else reply
             for params, reply in zip(searches, replies, strict=True)
         ]
 

@@ -37,7 +37,7 @@ class Leg:
 
 def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> list[Leg]:
     words, mode = request.question.words, request.options.mode
-    stages = [] if narrowing.filter and request.options.intents == "only_with_intents" else [(0, words, None)]
+    stages = [] if narrowing.filter and request.intents_bind else [(0, words, None)]
     legs = []
     for stage, text, selection in (
         *stages,

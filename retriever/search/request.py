@@ -14,7 +14,7 @@ from retriever.cluster.stored import Query, all_of, any_of
 from retriever.errors import InputError
 from retriever.models.embedder import Embedder
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions
-from retriever.syntax import Node, Question, label_names, parse, parse_question, translate
+from retriever.syntax import Node, Question, label_names, paragraph_level, parse, parse_question, translate
 
 
 class Request:
@@ -38,8 +38,12 @@ class Request:
         self._backend = backend
         self._vectors: dict[str, np.ndarray] = {}
         sources = None if options.sources is None else {"terms": {"source.folded": options.sources}}
-        given = (self.as_filter(node) for node in (parse(options.filter or ""), self.question.filter))
-        self._filter = all_of(*given, sources)
+        nodes = (parse(options.filter or ""), self.question.filter)
+        self._filter = all_of(*map(self.as_filter, nodes), sources)
+        # The part that a document's record can answer too.
+        self.document_filter = all_of(*(self.as_filter(node) for node in nodes if not paragraph_level(node)), sources)
+        # With no words to rank by, "optional" would list everything.
+        self.intents_bind = options.intents == "only_with_intents" or not self.question.words
         if not (self.question.words or self._filter or options.facet_filter or options.date_range):
             raise InputError("The question is empty. Give words to look for, or a filter.")
 

@@ -4,7 +4,16 @@ from retriever.syntax.literals import quote
 from retriever.syntax.parser import parse, parse_profiles, parse_question
 from retriever.syntax.text_queries import ranking_query
 from retriever.syntax.translation import translate
-from retriever.syntax.tree import Node, Profile, Question, facets_only, label_names, negated_labels, paragraph_level
+from retriever.syntax.tree import (
+    Node,
+    Profile,
+    Question,
+    facets_only,
+    label_names,
+    label_values,
+    negated_labels,
+    paragraph_level,
+)
 
 __all__ = [
     "Node",
@@ -12,6 +21,7 @@ __all__ = [
     "Question",
     "facets_only",
     "label_names",
+    "label_values",
     "negated_labels",
     "paragraph_level",
     "parse",

@@ -151,6 +151,15 @@ def label_names(node: Node | None) -> set[str]:
     return {leaf.field for leaf, _ in leaves(node) if isinstance(leaf.field, str)}
 
 
+def label_values(node: Node | None) -> dict[str, list[str]]:
+    """The values that it asks for, by label."""
+    values: dict[str, list[str]] = {}
+    for leaf, negated in leaves(node):
+        if isinstance(leaf, OneOf) and not negated:
+            values.setdefault(leaf.field if isinstance(leaf.field, str) else leaf.field.value, []).extend(leaf.values)
+    return values
+
+
 def negated_labels(node: Node | None) -> set[str]:
     return {leaf.field for leaf, negated in leaves(node) if negated and isinstance(leaf.field, str)}
 

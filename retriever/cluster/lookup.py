@@ -1,0 +1,76 @@
+"""Asks, in one request and within the caller's filter, which documents meet the intents."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from retriever.cluster.index import Index
+from retriever.cluster.stored import PARAGRAPHS, Query, all_of
+
+MOST_DOCUMENTS = 500
+MOST_PARAGRAPHS = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    count: int
+    first: int  # the offset of the first paragraph that has the phrase, or -1 for the title
+    in_period: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions:
+    by_key: dict[str, Mention]
+    capped: bool
+
+
+@dataclass(slots=True)
+class Findings:
+    phrases: dict[str, Mentions] = field(default_factory=dict)
+    labels: list[tuple[str, list[str]]] = field(default_factory=list)  # of documents that have a value asked for
+    values_in_period: set[str] = field(default_factory=set)
+    met: set[str] = field(default_factory=set)  # the names of the probes that some paragraph passes
+
+
+def look_up(
+    index: Index,
+    where: Query | None,
+    phrases: dict[str, bool],
+    runs: Iterable[str],
+    probes: dict[str, Query],
+    period: Query | None,
+) -> Findings:
+    """`phrases` says of each whether only titles count. `runs` are possible label values."""
+    searches: list[dict[str, Any]] = [
+        {"phrase": text, "titles_only": only, "most_documents": MOST_DOCUMENTS, "most_paragraphs": MOST_PARAGRAPHS}
+        for text, only in phrases.items()
+    ]
+    searches += [{"probe": True, "clause": all_of(PARAGRAPHS, clause)} for clause in probes.values()]
+    searches += [{"facets": True, "runs": values}] if (values := sorted(runs)) else []
+    shared = {"scope": index.scoped(where), "dated": bool(period), "period": period}
+    replies = iter(index.template_replies("lookup", [shared | search for search in searches]) if searches else ())
+    findings = Findings({text: _mentions(next(replies)) for text in phrases})
+    findings.met = {name for name in probes if _buckets(next(replies))}
+    for bucket in _buckets(next(replies)) if values else ():
+        findings.labels += [
+            label for hit in bucket["examples"]["hits"]["hits"] for label in hit["_source"]["record"]["labels"]
+        ]
+        findings.values_in_period |= {bucket["key"]} if _in_period(bucket) else set()
+    return findings
+
+
+def _buckets(reply: dict[str, Any]) -> list[dict[str, Any]]:
+    return reply["aggregations"]["found"].get("buckets", [])
+
+
+def _in_period(bucket: dict[str, Any]) -> bool:
+    return "period" not in bucket or bucket["period"]["doc_count"] > 0
+
+
+def _mentions(reply: dict[str, Any]) -> Mentions:
+    by_key = {
+        one["key"]: Mention(one["doc_count"], int(one["first"]["value"]), _in_period(one)) for one in _buckets(reply)
+    }
+    return Mentions(
+        by_key, reply.get("terminated_early", False) or reply["aggregations"]["found"]["sum_other_doc_count"] > 0
+    )

@@ -1,0 +1,80 @@
+"""What a question may ask for, before the collection is consulted. An intent that the caller gave is not detected."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from zoneinfo import ZoneInfo
+
+from dateutil.tz import tzlocal
+
+from retriever.errors import InputError
+from retriever.intents.dates import DateIntent, find_date_range, read_date_range
+from retriever.intents.facets import Run, word_runs
+from retriever.intents.phrases import Phrase, names, noun_phrases, possible_names
+from retriever.models.language import tag
+from retriever.options import SearchOptions
+from retriever.settings import Settings
+from retriever.syntax import Node, facets_only, parse, quote
+
+_MOST_NAMES, _MOST_TERMS = 4, 3
+
+
+@dataclass(slots=True)
+class Detected:
+    zone: tzinfo
+    period: DateIntent | None = None
+    names: list[Phrase] = field(default_factory=list)
+    possible_names: list[Phrase] = field(default_factory=list)  # names only if a title holds them
+    terms: list[Phrase] = field(default_factory=list)
+    runs: dict[str, Run] = field(default_factory=dict)
+    facet_filter: Node | None = None
+
+
+def detect(question: str, options: SearchOptions, settings: Settings, now: datetime) -> Detected:
+    enabled = options.intent_filters
+    found = Detected(ZoneInfo(options.timezone) if options.timezone else tzlocal())
+    calendar = (now, found.zone, options.fiscal_year_start, options.recent_days)
+    said = find_date_range(question, *calendar)
+    if "date_range" in enabled and options.date_range != "":
+        found.period = said if options.date_range is None else read_date_range(options.date_range, *calendar)
+    given = {
+        "main_entity_phrase": options.main_entity,
+        "key_term_phrases": options.key_terms,
+        "facet_filter": options.facet_filter,
+    }
+    to_detect = {name for name, value in given.items() if name in enabled and value is None}
+    words, dates = tag(question, settings.spacy_model) if to_detect and question else [], said.spans if said else ()
+    if "main_entity_phrase" in to_detect:
+        found.names = names(question, words, dates)[:_MOST_NAMES]
+        found.possible_names = possible_names(question, words, dates)[:_MOST_NAMES]
+    elif "main_entity_phrase" in enabled:
+        found.names = _given([options.main_entity or ""], question)
+    if "key_term_phrases" in to_detect:
+        found.terms = (noun_phrases(question, words, dates) or names(question, words, dates))[:_MOST_TERMS]
+    elif "key_term_phrases" in enabled:
+        found.terms = _given(options.key_terms or [], question)
+    if "facet_filter" in to_detect:
+        found.runs = word_runs(words, dates)
+    elif "facet_filter" in enabled:
+        found.facet_filter = _given_facets(options.facet_filter or "", settings)
+    return found
+
+
+def _given(texts: list[str], question: str) -> list[Phrase]:
+    places = ((text, question.lower().find(text.lower())) for text in map(str.strip, texts) if text)
+    return [Phrase(text, (start, start + len(text)) if start >= 0 else (0, 0)) for text, start in places]
+
+
+def facets_as_filter(facets: dict[str, list[str]]) -> str:
+    return " AND ".join(
+        f"{quote(name)}:({' OR '.join(map(quote, values))})" for name, values in facets.items() if values
+    )
+
+
+def _given_facets(given: str | dict[str, list[str]], settings: Settings) -> Node | None:
+    node = parse(given if isinstance(given, str) else facets_as_filter(given))
+    if settings.facet_filter_syntax == "facets" and not facets_only(node):
+        raise InputError(
+            'A facet_filter can test labels and datasource_name, as in country:CH AND type:"annual report". '
+            'For the rest of the syntax, the setting facet_filter_syntax must be "all".'
+        )
+    return node

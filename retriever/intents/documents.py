@@ -1,0 +1,73 @@
+"""Chooses, from what the look-up found, the documents that the entity and the key terms select."""
+
+from dataclasses import dataclass
+
+from retriever.cluster.lookup import Mentions
+from retriever.cluster.stored import Query, all_of, any_of
+from retriever.intents.detection import Detected
+from retriever.intents.phrases import Phrase
+
+_OPENING_PARAGRAPHS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    phrases: list[Phrase]
+    keys: set[str]
+    in_period: set[str]
+    capped: bool = False
+
+    @property
+    def filter(self) -> Query:
+        listed: Query = {"terms": {"key": sorted(self.keys)}}
+        if not self.capped:
+            return listed
+        # Past the cap, a paragraph can still pass by its own words or its title.
+        return any_of([listed, all_of(*({"match_phrase": {"words": one.text}} for one in self.phrases)) or listed])
+
+
+def about_entity(detected: Detected, found: dict[str, Mentions], strict: bool) -> Selection | None:
+    """The main entity is the name that the fewest documents hold: it says most about which are meant."""
+    titled = [one for one in detected.possible_names if _titled(found[one.text])]
+    candidates = [one for one in (*titled, *detected.names) if found[one.text].by_key]
+    unknown = [one for one in detected.names if not found[one.text].by_key]
+    if unknown and (not candidates or (strict and not any(_titled(found[one.text]) for one in candidates))):
+        return Selection(unknown[:1], set(), set())
+    if not candidates:
+        return None
+    entity = min(candidates, key=lambda one: (found[one.text].capped, len(found[one.text].by_key), -len(one.text)))
+    mentions = found[entity.text].by_key
+    often = max(3, max(mention.count for mention in mentions.values()) / 4)
+    about = {key for key, mention in mentions.items() if mention.first < _OPENING_PARAGRAPHS or mention.count >= often}
+    return _selection([entity], about or set(mentions), found)
+
+
+def with_terms(
+    terms: list[Phrase], found: dict[str, Mentions], within: set[str] | None, given: bool
+) -> Selection | None:
+    """Documents must mention every given term. Detected ones are guesses: one that would leave nothing is left out."""
+    if not terms:
+        return None
+    kept: list[Phrase] = []
+    keys = within
+    for term in sorted(terms, key=lambda one: (found[one.text].capped, len(found[one.text].by_key))):
+        mentions = found[term.text]
+        left = set(mentions.by_key) if keys is None else keys & mentions.by_key.keys()
+        if given or (left and not (mentions.capped and kept)):
+            kept.append(term)
+            keys = left
+    return (
+        _selection([term for term in terms if term in kept], keys or set(), found)
+        if kept
+        else Selection(terms, set(), set())
+    )
+
+
+def _titled(mentions: Mentions) -> bool:
+    return any(mention.first < 0 for mention in mentions.by_key.values())
+
+
+def _selection(phrases: list[Phrase], keys: set[str], found: dict[str, Mentions]) -> Selection:
+    mentions = found[phrases[0].text].by_key
+    in_period = {key for key in keys if mentions[key].in_period}
+    return Selection(phrases, keys, in_period, any(found[one.text].capped for one in phrases))

@@ -1,0 +1,122 @@
+"""The names and noun phrases of a question. Which of them matter is for the collection to say."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from retriever.mappings import question_words
+from retriever.models.language import Word
+
+Span = tuple[int, int]
+
+MAX_PHRASE_WORDS = 8
+_JOINERS = frozenset({"-", "&", "/", "of", "de", "van", "von"})
+_POSSESSIVES = frozenset({"'s", "’s", "'", "’"})
+# Words for the asking itself, which the answering document need not hold.
+_EMPTY_NOUNS = frozenset(
+    {
+        "document",
+        "documents",
+        "information",
+        "details",
+        "kind",
+        "type",
+        "name",
+        "thing",
+        "things",
+        "way",
+        "answer",
+        "question",
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    text: str
+    span: Span = (0, 0)
+    owner: bool = False  # as in "Acme's"
+
+
+def is_named(words: Sequence[Word], at: int, cased: bool) -> bool:
+    """Capitals tell where the writer uses them, the tagger elsewhere."""
+    word = words[at]
+    shouted = len(word.text) > 1 and word.text.isupper()
+    if word.text.lower() in question_words() and not (shouted and cased):
+        return False
+    opens_sentence = at == 0 or words[at - 1].text in ".?!;:"
+    if not cased or (opens_sentence and word.text.istitle()):
+        return word.kind == "PROPN" or (
+            at + 1 < len(words) and words[at + 1].text in _POSSESSIVES and word.kind == "NOUN"
+        )
+    return word.text != word.text.lower()
+
+
+def uses_capitals(words: Sequence[Word]) -> bool:
+    """False for a question all in lower case, in capitals, or in Title Case."""
+    later = [word.text for word in words[1:] if word.text != "I" and word.text.lower() != word.text.upper()]
+    return any(text.islower() for text in later) and not all(text.islower() for text in later)
+
+
+def names(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+    cased = uses_capitals(words)
+    found = [
+        _phrase(question, words, run) for run in _runs(words, dates, lambda at: is_named(words, at, cased), _JOINERS)
+    ]
+    return _distinct(sorted(found, key=lambda phrase: not phrase.owner))
+
+
+def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+    cased = uses_capitals(words)
+
+    def belongs(at: int) -> bool:
+        word = words[at]
+        telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS
+        return telling and word.kind in ("NOUN", "ADJ", "PROPN") and not is_named(words, at, cased)
+
+    runs = (run for run in _runs(words, dates, belongs, {"-"}) if any(words[at].kind != "ADJ" for at in run))
+    return _distinct([_phrase(question, words, run) for run in sorted(runs, key=len, reverse=True)])
+
+
+def possible_names(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+    """Without capitals a name hides at the start of a compound: "best buy revenue"."""
+    if uses_capitals(words):
+        return []
+
+    def belongs(at: int) -> bool:
+        return words[at].kind in ("NOUN", "ADJ", "PROPN", "X") and words[at].text.lower() not in question_words()
+
+    runs = list(_runs(words, dates, belongs, {"-", "&"}))
+    return _distinct([_phrase(question, words, run[:length]) for run in runs for length in (2, 1)])
+
+
+def _runs(
+    words: Sequence[Word], dates: Sequence[Span], belongs: Callable[[int], bool], joiners: frozenset[str] | set[str]
+) -> Iterator[list[int]]:
+    inside = [
+        belongs(at) and not any(start <= word.start < end for start, end in dates) for at, word in enumerate(words)
+    ]
+    for at in range(1, len(words) - 1):
+        if words[at].text in joiners and inside[at - 1]:
+            glued = words[at].text == "-" and words[at - 1].end + 1 == words[at + 1].start
+            inside[at + 1] = inside[at + 1] or (glued and words[at + 1].text.isalnum())
+            inside[at] = inside[at + 1]
+    for wanted, run in groupby(range(len(words)), key=inside.__getitem__):
+        if wanted:
+            yield list(run)[:MAX_PHRASE_WORDS]
+
+
+def _phrase(question: str, words: Sequence[Word], run: list[int]) -> Phrase:
+    start, end = words[run[0]].start, words[run[-1]].end
+    follower = words[run[-1] + 1] if run[-1] + 1 < len(words) else None
+    if follower and follower.text in _POSSESSIVES:
+        return Phrase(question[start:end], (start, follower.end), owner=True)
+    return Phrase(question[start:end], (start, end))
+
+
+def _distinct(phrases: list[Phrase]) -> list[Phrase]:
+    first: dict[str, Phrase] = {}
+    for phrase in phrases:
+        if len(phrase.text) > 1 and any(letter.isalpha() for letter in phrase.text):
+            first.setdefault(phrase.text.lower(), phrase)
+    return list(first.values())
