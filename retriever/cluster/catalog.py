@@ -104,6 +104,16 @@ def known_labels(index: Index, names: set[str]) -> set[str]:
     return {name for place, name in enumerate(sorted(names)) if buckets[str(place)]["doc_count"]}
 
 
+def chunk_vectors(index: Index, chunk_ids: list[str]) -> dict[str, np.ndarray]:
+    """By chunk id, of up to a page of paragraphs."""
+    reply = index.search({"terms": {"chunk_id": chunk_ids}}, size=PAGE_SIZE, _source=["chunk_id", "vector"])
+    return {hit["_source"]["chunk_id"]: np.array(hit["_source"]["vector"]) for hit in hits_of(reply)}
+
+
+def has_source(index: Index, source: str) -> bool:
+    return bool(hits_of(index.search(all_of(RECORDS, {"term": {"source.folded": source}}), size=1, _source=False)))
+
+
 def stored_vectors(index: Index, vector_keys: Iterable[str]) -> dict[str, np.ndarray]:
     """Vectors that the collection already holds. The scope is lifted: the same text has the same vector anywhere."""
     wanted, found = list(vector_keys), {}

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from retriever.cluster import catalog
 from retriever.core import Retriever
 from retriever.errors import InputError, NotFoundError
 from retriever.syntax import negated_labels, paragraph_level, parse, quote
@@ -61,6 +62,4 @@ def collection_exists(view: Retriever) -> bool:
 
 
 def has_source(view: Retriever, source: str) -> bool:
-    return bool(source.strip()) and view.read(
-        lambda index: bool(index.search({"term": {"source.folded": source}}, size=1, _source=False)["hits"]["hits"])
-    )
+    return view.read(lambda index: catalog.has_source(index, source))
