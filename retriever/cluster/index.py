@@ -67,11 +67,9 @@ class Index:
     def _template_reply(self, name: str, params: dict[str, Any]) -> dict[str, Any]:
         template = self.profiles.templates[name]
         needs = [template, self.profiles.pipeline] if name == "hybrid" else [template]
-        pipeline = (
-            {"search_pipeline": self.profiles.pipeline.id, "include_named_queries_score": "true"}
-            if name == "hybrid"
-            else {}
-        )
+        pipeline = {"search_pipeline": self.profiles.pipeline.id} if name == "hybrid" else {}
+        if name in ("hybrid", "hop"):
+            pipeline["include_named_queries_score"] = "true"
         body = {"id": template.id, "params": params}
         try:
             return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline)
