@@ -9,11 +9,17 @@ if TYPE_CHECKING:
     from retriever.core import Retriever
     from retriever.documents import Document
     from retriever.ingest.readers import register_converter
+    from retriever.tools.toolbox import DocumentTools
 
 # Imported on first use, so that `retriever --help` and the worker processes start at once.
-_HOMES = {"Retriever": "core", "Document": "documents", "register_converter": "ingest.readers"}
+_HOMES = {
+    "Retriever": "core",
+    "Document": "documents",
+    "DocumentTools": "tools.toolbox",
+    "register_converter": "ingest.readers",
+}
 
-__all__ = ["Document", "QuerySyntaxError", "Retriever", "RetrieverError", "register_converter"]
+__all__ = ["Document", "DocumentTools", "QuerySyntaxError", "Retriever", "RetrieverError", "register_converter"]
 
 
 def __getattr__(name: str) -> Any:

@@ -86,6 +86,9 @@ class Settings(BaseSettings, SearchOptions):
         default="facets",
         description="Whether a facet_filter may test labels and sources only, or use the whole syntax.",
     )
+    tool_set: Literal["sag", "wisej", "all"] = Field(
+        default="sag", description="Which tools an agent is offered. docs/agents.md lists both sets."
+    )
     spacy_model: str = Field(default="en_core_web_sm", description="The spaCy model for intents: a name or a folder.")
 
     @classmethod

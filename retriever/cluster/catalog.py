@@ -8,7 +8,19 @@ from typing import Any
 import numpy as np
 
 from retriever.cluster.index import PAGE_SIZE, Index, hits_of
-from retriever.cluster.stored import PARAGRAPH_FIELDS, PARAGRAPHS, RECORDS, Query, all_of, key_of, to_info, to_paragraph
+from retriever.cluster.stored import (
+    PARAGRAPH_FIELDS,
+    PARAGRAPHS,
+    RECORDS,
+    Query,
+    all_of,
+    key_in,
+    key_of,
+    pinned,
+    to_info,
+    to_paragraph,
+    within,
+)
 from retriever.documents import DocumentInfo, Paragraph
 from retriever.errors import ClusterError, NotFoundError
 
@@ -92,6 +104,30 @@ def original(index: Index, info: DocumentInfo) -> bytes | None:
     query = {"ids": {"values": [f"{info.version}.original"]}}
     hits = hits_of(index.search(query, key_of(info.id), size=1, _source=["original"]))
     return b64decode(hits[0]["_source"]["original"]) if hits else None
+
+
+def current_hits(
+    index: Index, query: Query, fields: list[str] = PARAGRAPH_FIELDS, **body: Any
+) -> tuple[list[tuple[DocumentInfo, dict[str, Any]]], dict[str, Any]]:
+    """One search for paragraphs, of current versions only: each one's document and stored fields, and the reply."""
+    pins: dict[str, str | None] = {}
+    for _ in range(READ_ATTEMPTS):
+        reply = index.search(within(query, PARAGRAPHS, pinned(pins)), _source=[*fields, "version"], **body)
+        sources = [hit["_source"] for hit in hits_of(reply)]
+        expected = [*pins.items(), *((key_in(source["version"]), source["version"]) for source in sources)]
+        found = records(index, (key for key, _ in expected))
+        current = {key: info.version for key, info in found.items()}
+        stale = {key: current.get(key) for key, version in expected if current.get(key) != version}
+        if not stale:
+            return [(found[key_in(source["version"])], source) for source in sources], reply
+        pins |= stale
+    raise ClusterError("The documents that match keep changing, or part of the index is hidden or lost. Try again.")
+
+
+def chunk(index: Index, chunk_id: str) -> tuple[DocumentInfo, Paragraph]:
+    for info, source in current_hits(index, {"term": {"chunk_id": chunk_id}}, size=1)[0]:
+        return info, to_paragraph(source)
+    raise NotFoundError(f"There is no chunk {chunk_id!r}. Its text may have changed: search again for a current id.")
 
 
 def known_labels(index: Index, names: set[str]) -> set[str]:

@@ -6,7 +6,7 @@ that is kept, carry the version. All are routed by the document's key, so that o
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -48,6 +48,11 @@ def all_of(*clauses: Query | None) -> Query | None:
     return {"bool": {"filter": given}} if len(given) > 1 else next(iter(given), None)
 
 
+def within(query: Query, *clauses: Query | None) -> Query:
+    """Unlike `all_of`, it keeps the scores of `query`."""
+    return {"bool": {"must": query, "filter": [clause for clause in clauses if clause]}}
+
+
 def any_of(clauses: Iterable[Query]) -> Query:
     return {"bool": {"should": list(clauses) or [{"match_none": {}}], "minimum_should_match": 1}}
 
@@ -55,6 +60,14 @@ def any_of(clauses: Iterable[Query]) -> Query:
 def one_of(field: str, values: list[str]) -> Query:
     """For any number of values, though one `terms` query takes only so many."""
     return any_of({"terms": {field: values[at : at + _MAX_TERMS]}} for at in range(0, len(values), _MAX_TERMS))
+
+
+def pinned(versions: Mapping[str, str | None]) -> Query | None:
+    """Of each of these documents, by key, only that version passes. Every other document does."""
+    if not versions:
+        return None
+    others = {"bool": {"must_not": {"terms": {"key": list(versions)}}}}
+    return any_of([others, {"terms": {"version": [version for version in versions.values() if version]}}])
 
 
 def _moment(text: str | None) -> datetime | None:
