@@ -31,7 +31,7 @@ class Draft:
     def __init__(self, incoming: Incoming, embedder: Embedder, finder: Finder = find_names) -> None:
         incoming.check_limits()
         self._find_names = finder
-        self.incoming, self._embedder = incoming, embedder
+        self.incoming, self.embedder = incoming, embedder
         self._count = lru_cache(maxsize=4096)(embedder.runtime.count_tokens)
         self.key = key_of(incoming.id)
         self.version = new_version(self.key)
@@ -41,9 +41,13 @@ class Draft:
         # A file that was only touched or copied has the same fingerprint, though its record needs the new stamp.
         self.fingerprint = digest(incoming.source, content, incoming.size, incoming.tail, incoming.file_hash)
 
+    def anew(self, embedder: Embedder) -> "Draft":
+        """The same document under another version, for a collection whose model may have changed."""
+        return Draft(self.incoming, embedder, self._find_names)
+
     @cached_property
     def pieces(self) -> list[Piece]:
-        room = int(self._embedder.runtime.max_tokens * (1 - _CONTEXT_SHARE)) - _RESERVED_TOKENS
+        room = int(self.embedder.runtime.max_tokens * (1 - _CONTEXT_SHARE)) - _RESERVED_TOKENS
         return split(self.incoming.content.blocks, self._count, room)
 
     @cached_property
@@ -64,7 +68,7 @@ class Draft:
 
     def _short_context(self, piece: Piece) -> str:
         """The title and the nearest headings, as far as they leave the paragraph whole."""
-        room = int(self._embedder.runtime.max_tokens * _CONTEXT_SHARE)
+        room = int(self.embedder.runtime.max_tokens * _CONTEXT_SHARE)
         parts = [part.replace("_", " ")[: room * 8] for part in self._context(piece)]
         while len(parts) > 2 and self._count(". ".join(parts)) > room:
             del parts[-2]
@@ -135,7 +139,7 @@ class Draft:
             yield Write(f"{self.version}.original", self.key, body)
 
     def _paragraph(self, piece: Piece, offset: int, start: int, chunk_id: str) -> dict[str, Any]:
-        tokens = self._embedder.budget_tokens(piece.gap + piece.text, self._count(piece.text))
+        tokens = self.embedder.budget_tokens(piece.gap + piece.text, self._count(piece.text))
         indexed = {
             "chunk_id": chunk_id,
             "offset": offset,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,10 +10,11 @@ import numpy as np
 import orjson
 
 from retriever.cluster.catalog import stored_vectors
+from retriever.cluster.collection import Collection
 from retriever.cluster.stored import key_of
 from retriever.cluster.writer import Change, Current, Writer
 from retriever.documents import Failure, Report
-from retriever.errors import InputError, RefusedTextError
+from retriever.errors import CollectionMovedError, InputError, RefusedTextError
 from retriever.ingest.incoming import Incoming
 from retriever.ingest.objects import Draft
 from retriever.models.embedder import Embedder
@@ -30,19 +32,26 @@ _NOT_UNICODE = "It holds a character that is not valid Unicode (a lone surrogate
 class _Batch:
     drafts: list[Draft]
     current: dict[str, Current]
+    index: str | None = None  # the generation that it was prepared for
     vectors: dict[str, np.ndarray] = field(default_factory=dict)
     embedding: list[Future[dict[str, np.ndarray | RefusedTextError]]] = field(default_factory=list)
 
 
 class Pipeline:
-    def __init__(self, writer: Writer, embedder: Embedder, on_progress: Progress | None = None) -> None:
+    def __init__(
+        self, writer: Writer, embedder_of: Callable[[Collection], Embedder], on_progress: Progress | None = None
+    ) -> None:
         self.writer = writer
         self.report = Report()
         self.total: int | None = None
         self._done = 0.0
         self._on_progress = on_progress
-        self._embedder = embedder
+        self._embedder_of = embedder_of
         self._written = 0
+
+    @property
+    def _embedder(self) -> Embedder:
+        return self._embedder_of(self.writer.index.collection)
 
     def store(self, documents: Iterable[Incoming | Failure]) -> None:
         pool = ThreadPoolExecutor(self._embedder.runtime.workers, "embed")
@@ -50,12 +59,12 @@ class Pipeline:
         try:
             for drafts in self._batches(documents):
                 if {draft.key for draft in drafts} & {draft.key for draft in previous.drafts}:
-                    self._finish(previous)  # the later of two versions must be compared with the earlier
+                    self._finish(previous, pool)  # the later of two versions must be compared with the earlier
                     previous = _Batch([], {})
                 started = self._start(drafts, pool)
-                self._finish(previous)
+                self._finish(previous, pool)
                 previous = started
-            self._finish(previous)
+            self._finish(previous, pool)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -63,14 +72,21 @@ class Pipeline:
         ids = {key_of(document_id): document_id for document_id in document_ids}
         keys = list(ids)
         for start in range(0, len(keys), BATCH_DOCUMENTS):
-            current = self.writer.current(keys[start : start + BATCH_DOCUMENTS])
-            allowed = self.writer.in_scope({}, current) if self.writer.index.scope else current.keys()
-            failures = self.writer.apply([Change(key, current[key]) for key in allowed])
-            self.report.removed += len(allowed) - len(failures)
+            failures = self._delete(keys[start : start + BATCH_DOCUMENTS])
             self.report.failed += [Failure(ids[key], reason) for key, reason in failures.items()]
 
+    def _delete(self, keys: list[str]) -> dict[str, str]:
+        current = self.writer.current(keys)
+        allowed = self.writer.in_scope({}, current) if self.writer.index.scope else current.keys()
+        try:
+            failures = self.writer.apply([Change(key, current[key]) for key in allowed])
+        except CollectionMovedError:
+            return self._delete(keys)
+        self.report.removed += len(allowed) - len(failures)
+        return failures
+
     def finish(self) -> None:
-        self.writer.refresh()
+        self.writer.finish()
         self.writer.merge_after(self._written)
 
     def advance(self, documents: float) -> None:
@@ -115,10 +131,13 @@ class Pipeline:
         return None
 
     def _start(self, drafts: list[Draft], pool: ThreadPoolExecutor) -> _Batch:
+        index = self.writer.index.collection.index if all(one.embedder is self._embedder for one in drafts) else None
         current = self.writer.current(draft.key for draft in drafts)
-        batch = _Batch([draft for draft in self._in_scope(drafts, current) if self._changed(draft, current)], current)
+        changed = [draft for draft in self._in_scope(drafts, current) if self._changed(draft, current)]
+        batch = _Batch(changed, current, index)
         texts = {key: text for draft in batch.drafts for key, text in draft.passages}
-        batch.vectors = stored_vectors(self.writer.index, texts)
+        with suppress(CollectionMovedError):  # the write will meet it too
+            batch.vectors = stored_vectors(self.writer.index, texts)
         missing = [(key, text) for key, text in texts.items() if key not in batch.vectors]
         # Several texts a task even where the model takes one a call: each task costs a switch of threads.
         step = max(self._embedder.runtime.batch_size, 4)
@@ -159,7 +178,19 @@ class Pipeline:
         self.advance(share * len(texts))
         return dict(zip(texts, vectors, strict=True))
 
-    def _finish(self, batch: _Batch) -> None:
+    def _finish(self, batch: _Batch, pool: ThreadPoolExecutor) -> None:
+        """Prepares the batch again if a reindex has moved the collection since."""
+        while batch.drafts:
+            if batch.index == self.writer.index.collection.index:
+                with suppress(CollectionMovedError):
+                    return self._write(batch)
+            again = {draft.incoming.id for draft in batch.drafts}
+            self.report.incomplete = [one for one in self.report.incomplete if one.name not in again]
+            self._done -= len(again)
+            batch = self._start([draft.anew(self._embedder) for draft in batch.drafts], pool)
+        return None
+
+    def _write(self, batch: _Batch) -> None:
         refused: dict[str, str] = {}
         for task in batch.embedding:
             for key, outcome in task.result().items():

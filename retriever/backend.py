@@ -6,14 +6,17 @@ import time
 
 from retriever.cluster.collection import Collection, create_collection, open_collection
 from retriever.cluster.connection import Connection
-from retriever.cluster.index import Index
+from retriever.cluster.index import PRIMARIES, Index
 from retriever.errors import ClusterError, NotFoundError
 from retriever.models.embedder import Embedder
+from retriever.models.identity import ModelIdentity
 from retriever.profiles import load_profiles
 from retriever.settings import Settings
 
-# An operator can put a credential under document-level security at any time.
+# A reindex or a new restriction shows at once. This is for the rest: a lifted restriction, native fusion turned on.
 _REOPEN_SECONDS = 30
+_REPLICA_LAG_SECONDS = 120
+_MODEL_SETTINGS = ("model", "model_folder", "query_prefix", "passage_prefix")
 
 
 class Backend:
@@ -25,7 +28,9 @@ class Backend:
         self._lock = threading.Lock()
         self._collection: Collection | None = None
         self._expiry = 0.0
-        self._embedder: tuple[str, Embedder] | None = None
+        self._replicas_trusted_from = 0.0
+        self._embedders: dict[tuple[str, ModelIdentity], Embedder] = {}
+        self._first_models: dict[str, ModelIdentity] = {}  # by lineage
 
     def index(self, create: bool = False) -> Index:
         """The collection without any scope."""
@@ -33,17 +38,32 @@ class Backend:
         if collection is None or time.monotonic() > self._expiry:
             self._collection = collection = self._open(create)
             self._expiry = time.monotonic() + _REOPEN_SECONDS
-        return Index(self.connection, collection, self.profiles, None, self._preference)
+            self._first_models.setdefault(collection.lineage, collection.model)
+        preference = PRIMARIES if time.monotonic() < self._replicas_trusted_from else self._preference
+        return Index(self.connection, collection, self.profiles, None, preference)
 
     def forget(self) -> None:
         """Has the next call look at the collection again."""
         self._collection = None
 
+    def note_write(self) -> None:
+        """Has reads go to the primary shards for a while, so that they see the write however a replica lags."""
+        self._replicas_trusted_from = time.monotonic() + _REPLICA_LAG_SECONDS
+
     def embedder(self, collection: Collection) -> Embedder:
+        key = (collection.lineage, collection.model)
         with self._lock:
-            if self._embedder is None or self._embedder[0] != collection.index:
-                self._embedder = (collection.index, Embedder(self.settings, collection.model))
-            return self._embedder[1]
+            if key not in self._embedders:
+                self._embedders[key] = Embedder(self._model_settings(collection), collection.model)
+            return self._embedders[key]
+
+    def _model_settings(self, collection: Collection) -> Settings:
+        """After a reindex under a running process, what the settings say of the model is about the old one."""
+        first = self._first_models.get(collection.lineage, collection.model)
+        if first == collection.model:
+            return self.settings
+        outdated = _MODEL_SETTINGS if first.name != collection.model.name else _MODEL_SETTINGS[2:]
+        return self.settings.model_copy(update=dict.fromkeys(outdated))
 
     def _open(self, create: bool) -> Collection:
         if collection := open_collection(self.connection, self.settings):

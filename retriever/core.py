@@ -75,16 +75,21 @@ class Retriever:
         where = translate(node, options.moment(), options.filter_zone)
         listing = catalog.documents_with_paragraph if paragraph_level(node) else catalog.documents
 
-        def begin(index: Index) -> tuple[DocumentInfo | None, Iterator[DocumentInfo]]:
-            found = listing(index, where)
-            return next(found, None), found
-
         def documents() -> Iterator[DocumentInfo]:
-            with suppress(NotFoundError):
-                first, rest = self.read(begin)
-                if first:
-                    yield first
-                    yield from rest
+            last = ""
+            while True:
+                try:
+                    for info in listing(self._index(), where):
+                        if info.id > last:  # after a reindex it goes on where it was
+                            last = info.id
+                            yield info
+                    return
+                except CollectionMovedError:
+                    self.backend.forget()
+                except NotFoundError:
+                    if last:
+                        raise
+                    return
 
         return documents()
 
@@ -177,8 +182,7 @@ class Retriever:
         try:
             return reader(self._index())
         except CollectionMovedError:
-            self.backend.forget()
-            return reader(self._index())
+            return reader(self._reopened())
 
     @contextmanager
     def writing(self, on_progress: "Progress | None" = None) -> Iterator["Pipeline"]:
@@ -189,12 +193,16 @@ class Retriever:
         if self.scope.callbacks:
             raise InputError("A view with a callback only reads. Write through one with a scope alone.")
         self.backend.forget()
-        index = self._index(create=True)
-        with closing(Writer(index)) as writer:
-            pipeline = Pipeline(writer, self.backend.embedder(index.collection), on_progress)
+        with closing(Writer(self._index(create=True), self._reopened)) as writer:
+            pipeline = Pipeline(writer, self.backend.embedder, on_progress)
             writer.sweep()
             yield pipeline
             pipeline.finish()
+            self.backend.note_write()
+
+    def _reopened(self) -> Index:
+        self.backend.forget()
+        return self._index()
 
     def _index(self, create: bool = False) -> Index:
         return self.scope.bind(self.backend.index(create), self.settings.declared_labels)

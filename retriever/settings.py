@@ -46,7 +46,12 @@ class Settings(BaseSettings, SearchOptions):
     verify_certs: bool = Field(default=True, description="Check the cluster's certificate.")
     timeout: float = Field(default=60, gt=0, description="Seconds for one call to the cluster, retries included.")
 
-    prefix: Name = Field(default="retriever", description="Starts the name of everything installed in the cluster.")
+    # No hyphen: one ends the prefix, so that the roles of one prefix never cover another's collections.
+    prefix: str = Field(
+        default="retriever",
+        pattern=r"^[a-z0-9][a-z0-9_]{0,99}$",
+        description="Starts the name of everything installed in the cluster: lower-case letters, digits and _.",
+    )
     shards: int = Field(default=1, ge=1, le=1024, description="Shards of a new collection.")
     replicas: int | None = Field(default=None, ge=0, description="Replicas of a new collection. None: 1 if possible.")
     quantize: bool = Field(default=False, description="Hold a new collection's vectors in a quarter of the memory.")

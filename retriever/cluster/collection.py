@@ -6,18 +6,21 @@ fuses natively can change later, so it stands in the `meta` of the `kind` field,
 """
 
 import json
+import logging
 import secrets
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from retriever.cluster.connection import Connection
-from retriever.errors import ClusterError
+from retriever.cluster.server import OLDEST, Version, has_plugin, supported_version
+from retriever.errors import ClusterError, CollectionMovedError
 from retriever.mappings import index_definition
 from retriever.models.identity import ModelIdentity
 from retriever.profiles import Profiles, Stored
 from retriever.settings import Settings
 
 FORMAT = 1
+_log = logging.getLogger("retriever.cluster")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,88 +31,178 @@ class Collection:
     language: str
     native_fusion: bool
     restricted: bool  # the credential is under document-level security
+    fusion_version: Version = OLDEST  # of OpenSearch, on which native fusion was found right
+    lineage: str = ""  # the first generation's name: a reindex keeps it, and a drop does not
 
     @property
     def write_alias(self) -> str:
         """Writes require this alias, since a write to a deleted index's own name would create it anew."""
         return f"{self.index}.writes"
 
+    @property
+    def successor_alias(self) -> str:
+        """Names the generation that a reindex is filling."""
+        return f"{self.index}.next"
+
 
 def alias_of(settings: Settings) -> str:
     return f"{settings.prefix}-{settings.collection}"
 
 
+def new_generation(settings: Settings) -> str:
+    return f"{alias_of(settings)}.{secrets.token_hex(4)}"
+
+
 def open_collection(connection: Connection, settings: Settings) -> Collection | None:
-    alias = alias_of(settings)
+    version = supported_version(connection)
+    while found := _fields(connection, alias_of(settings)):
+        index, description, meta = _described(found, settings)
+        major, minor = map(int, meta.get("checked_on", "2.19").split("."))
+        try:
+            restricted = is_restricted(connection, index)
+        except CollectionMovedError:
+            continue
+        # After an upgrade the old pipeline may be misread without a word, until `retriever doctor` has probed again.
+        native = meta.get("fusion") == "native" and version in (None, (major, minor))
+        model, lineage = ModelIdentity(**description["model"]), description.get("lineage") or index
+        return Collection(index, model, description["language"], native, restricted, (major, minor), lineage)
+    return None
+
+
+def index_behind(connection: Connection, alias: str) -> str | None:
+    return next(iter(_fields(connection, alias) or ()), None)
+
+
+def _fields(connection: Connection, alias: str) -> dict[str, Any] | None:
+    for _ in range(3):
+        try:
+            # It answers with nothing when a reindex deletes the index just after the alias was resolved.
+            if found := connection.request("GET", f"/{alias}/_mapping/field/collection,kind"):
+                return found
+        except ClusterError as error:
+            if error.kind == "index_not_found_exception":
+                return None
+            raise
+    raise ClusterError(f"The mapping of {alias} cannot be read. Check the cluster's health.")
+
+
+def _described(found: dict[str, Any], settings: Settings) -> tuple[str, dict[str, Any], dict[str, str]]:
     try:
-        found = connection.request("GET", f"/{alias}/_mapping/field/collection,kind")
-    except ClusterError as error:
-        if error.kind == "index_not_found_exception":
-            return None
-        raise
-    try:
-        ((index, mappings),) = found.items()
-        field = mappings["mappings"]["collection"]["mapping"]["collection"]
-        description = json.loads(field["value"])
-        stored_format = description["format"]
+        ((index, fields),) = found.items()
+        description = json.loads(fields["mappings"]["collection"]["mapping"]["collection"]["value"])
+        if description["format"] <= FORMAT:
+            return index, description, fields["mappings"]["kind"]["mapping"]["kind"].get("meta", {})
     except (KeyError, ValueError, TypeError, AttributeError):
         raise ClusterError(
-            f"{alias} exists in the cluster, but is not a collection. Choose another name or prefix."
+            f"{alias_of(settings)} exists in the cluster, but is not a collection. Choose another name or prefix."
         ) from None
-    if stored_format > FORMAT:
-        raise ClusterError(
-            f"The collection {settings.collection} has format {stored_format}, and this release knows format {FORMAT}. "
-            "Upgrade paragraph-retriever. Nothing was changed."
-        )
-    native = mappings["mappings"]["kind"]["mapping"]["kind"].get("meta", {}).get("fusion") == "native"
-    model = ModelIdentity(**description["model"])
-    return Collection(index, model, description["language"], native, _is_restricted(connection, index))
+    raise ClusterError(
+        f"The collection {settings.collection} has format {description['format']}, and this release knows format "
+        f"{FORMAT}. Upgrade paragraph-retriever. Nothing was changed."
+    )
 
 
-def _is_restricted(connection: Connection, index: str) -> bool:
+def is_restricted(connection: Connection, index: str) -> bool:
     """No API tells a reader whether document-level security binds it, but the plugin refuses to profile then."""
+    probe = {"size": 0, "profile": True, "query": {"match_none": {}}}
     try:
-        connection.request(
-            "POST", f"/{index}/_search", {"size": 0, "profile": True, "query": {"match_none": {}}}, filter_path="took"
-        )
+        connection.request("POST", f"/{index}/_search", probe, filter_path="took")
     except ClusterError as error:
         if "DLS" in str(error):
             return True
-        raise
+        raise moved_or(error) from None
     return False
 
 
-def new_definition(settings: Settings, model: ModelIdentity, native_fusion: bool) -> dict[str, Any]:
-    description = json.dumps({"format": FORMAT, "model": asdict(model), "language": settings.language})
-    definition = index_definition(settings, model.dimension, description)
-    definition["mappings"]["properties"]["kind"]["meta"] = {"fusion": "native" if native_fusion else "python"}
+def moved_or(error: ClusterError) -> ClusterError:
+    if error.kind == "index_not_found_exception":
+        return CollectionMovedError("The collection was dropped or reindexed during the call. Try again.")
+    return error
+
+
+def new_definition(
+    settings: Settings, model: ModelIdentity, native_on: Version | None, lineage: str = ""
+) -> dict[str, Any]:
+    description = {"format": FORMAT, "model": asdict(model), "language": settings.language, "lineage": lineage}
+    definition = index_definition(settings, model.dimension, json.dumps(description))
+    definition["mappings"]["properties"]["kind"]["meta"] = _fusion_meta(native_on)
     return definition
 
 
-def create_collection(connection: Connection, settings: Settings, profiles: Profiles, model: ModelIdentity) -> None:
-    native = _fuses_natively(connection, settings.shards)
-    for stored in (*profiles.templates.values(), *([profiles.pipeline] if native else [])):
-        install(connection, stored)
-    alias = alias_of(settings)
-    index = f"{alias}.{secrets.token_hex(4)}"
+def first_aliases(settings: Settings, index: str) -> dict[str, Any]:
     # An alias has one write index at most, so of two racing creators exactly one succeeds.
-    aliases = {alias: {"is_write_index": True}, f"{index}.writes": {}}
+    return {alias_of(settings): {"is_write_index": True}, f"{index}.writes": {}}
+
+
+def _fusion_meta(native_on: Version | None) -> dict[str, str]:
+    return {"fusion": "native", "checked_on": "{}.{}".format(*native_on)} if native_on else {"fusion": "python"}
+
+
+def record_fusion(connection: Connection, collection: Collection, native_on: Version | None) -> None:
+    found = connection.request("GET", f"/{collection.index}/_mapping/field/kind")
+    field = found[collection.index]["mappings"]["kind"]["mapping"]["kind"] | {"meta": _fusion_meta(native_on)}
+    connection.request("PUT", f"/{collection.index}/_mapping", {"properties": {"kind": field}})
+
+
+def fusion_pipeline(profiles: Profiles, version: Version) -> Stored:
+    """From 3.1 the rank constant stands one level higher, and is passed over where it used to stand."""
+    pipeline = profiles.pipeline
+    if version < (3, 1):
+        return pipeline
+    body = json.loads(json.dumps(pipeline.body))
+    combination = body["phase_results_processors"][0]["score-ranker-processor"]["combination"]
+    combination |= combination.pop("parameters")
+    return Stored(pipeline.name, pipeline.prefix, pipeline.folder, body)
+
+
+def tested_fusion(connection: Connection, shards: int) -> Version | None:
+    """The version, if it is the one where native fusion is known to be right without a probe."""
+    tested = shards == 1 and supported_version(connection) == OLDEST and has_plugin(connection, "neural-search")
+    return OLDEST if tested else None
+
+
+def create_collection(connection: Connection, settings: Settings, profiles: Profiles, model: ModelIdentity) -> None:
+    native_on = tested_fusion(connection, settings.shards)
+    definition = new_definition(settings, model, native_on)
     try:
-        connection.request("PUT", f"/{index}", {**new_definition(settings, model, native), "aliases": aliases})
+        for stored in (*profiles.templates.values(), *([profiles.pipeline] if native_on else [])):
+            install(connection, stored)
+    except ClusterError as error:
+        if error.status != 403:  # a least-privilege writer relies on `retriever install`, and a search will say so
+            raise
+        definition = new_definition(settings, model, None)
+    index = new_generation(settings)
+    try:
+        create_index(connection, index, definition | {"aliases": first_aliases(settings, index)})
     except ClusterError:
         if open_collection(connection, settings) is None:
             raise
 
 
-def _fuses_natively(connection: Connection, shards: int) -> bool:
-    version = connection.request("GET", "/")["version"]["number"]
-    plugins = {row["component"] for row in connection.request("GET", "/_cat/plugins", format="json")}
-    return version.startswith("2.19.") and shards == 1 and any("neural-search" in name for name in plugins)
+def create_index(connection: Connection, index: str, definition: dict[str, Any]) -> None:
+    try:
+        connection.request("PUT", f"/{index}", definition)
+    except ClusterError as error:
+        if error.kind == "resource_already_exists_exception":
+            return  # the name is this call's own, so only the first answer was lost
+        if "index.knn" in str(error) or "knn_vector" in str(error):
+            raise ClusterError(f"The cluster needs the opensearch-knn plugin on every node. {error}") from None
+        if error.status == 403:
+            raise ClusterError(f"{error} Or have an operator run `retriever install`.", 403, error.kind) from None
+        raise
+    _log.info("Created the index %s", index)
 
 
 def install(connection: Connection, stored: Stored) -> None:
     connection.request("PUT", stored.path, stored.body)
 
 
+def delete_index(connection: Connection, index: str) -> None:
+    connection.request("DELETE", f"/{index}", ignore_unavailable="true")
+    _log.info("Deleted the index %s", index)
+
+
 def drop_collection(connection: Connection, collection: Collection) -> None:
-    connection.request("DELETE", f"/{collection.index}", ignore_unavailable="true")
+    if successor := index_behind(connection, collection.successor_alias):
+        delete_index(connection, successor)
+    delete_index(connection, collection.index)

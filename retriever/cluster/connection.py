@@ -1,17 +1,25 @@
-"""Requests to OpenSearch: authentication, retries under one deadline, and errors that name their cause."""
+"""Requests to OpenSearch, repeated under one deadline while waiting can mend what went wrong."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
-from opensearchpy import Transport, Urllib3AWSV4SignerAuth, exceptions
-from tenacity import Retrying, retry_if_exception, stop_before_delay, wait_random_exponential
+from opensearchpy import Transport, exceptions
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_random_exponential
+from urllib3 import Timeout
+from urllib3.exceptions import ConnectTimeoutError
 
+from retriever.cluster.failures import explained, is_passing
+from retriever.cluster.hosts import QuietConnection, basic_auth, host_of, hosts_of
 from retriever.errors import ClusterError
 from retriever.settings import Settings
 
-PASSING_STATUSES = frozenset({429, 502, 503, 504})
+_CONNECT_SECONDS = 5
+# An address that has never taken a connection is more likely mistyped than restarting.
+_REFUSALS_AT_FIRST_CONTACT = 3
+_log = logging.getLogger("retriever.cluster")
 
 
 class _Json:
@@ -31,8 +39,11 @@ class Connection:
     """To the cluster that the settings name, or else to the local node, which it starts when it is down."""
 
     def __init__(self, settings: Settings) -> None:
+        self.lost_answers = 0  # a request that was sent again after one may have been carried out twice
+        self.forbidden: set[str] = set()  # optional endpoints that refused this credential, to fill no audit log
         self._settings = settings
         self._transport: Transport | None = None
+        self._has_answered = False
         self._node = None
         if not settings.url:
             from retriever.local.node import LocalNode
@@ -42,98 +53,77 @@ class Connection:
 
     def request(self, method: str, path: str, body: Any = None, timeout: float | None = None, **params: Any) -> Any:
         """Every request sent through here must be safe to repeat."""
-        seconds = timeout or self._settings.timeout
-        transport = self._open()
-        deadline = time.monotonic() + seconds
+        self._open()  # starting the local node is not counted against the deadline
+        deadline = time.monotonic() + (timeout or self._settings.timeout)
+        refusals = 0
 
         def attempt() -> Any:
-            nonlocal transport
+            nonlocal refusals
+            transport = self._open()
             try:
-                left = max(deadline - time.monotonic(), 0.05)
-                return transport.perform_request(method, path, {**params, "request_timeout": left}, body)
-            except exceptions.TransportError as error:
-                if self._node and isinstance(error, exceptions.ConnectionError):
-                    self.close()
-                    transport = self._open()
-                raise _explained(error) from None
+                return self._send(transport, method, path, body, params, deadline - time.monotonic())
+            except exceptions.TransportError as failure:
+                error = explained(failure)
+                if not isinstance(failure.info, ConnectTimeoutError):  # which includes a refused connection
+                    self.lost_answers += is_passing(error) and error.status != 429
+                elif not (self._has_answered or self._node):
+                    refusals += 1
+                if refusals >= _REFUSALS_AT_FIRST_CONTACT * len(transport.hosts):
+                    error.kind = "unreachable"
+                if self._node and error.kind == "connection":
+                    self._transport = None  # the next attempt asks where the node is, and starts it if it is down
+                raise error from None
 
         try:
             return attempt()
         except ClusterError as error:
-            if not _passing(error):
+            if not is_passing(error) or time.monotonic() >= deadline:
                 raise
+            _log.info("Trying a request again after: %s", error.kind or error.status)
         return self.retrying(attempt, deadline - time.monotonic())
 
     def retrying(self, attempt: Callable[[], Any], seconds: float | None = None) -> Any:
-        stop = stop_before_delay(self._settings.timeout if seconds is None else seconds)
-        return Retrying(
-            retry=retry_if_exception(_passing), wait=wait_random_exponential(0.1, 5), stop=stop, reraise=True
-        )(attempt)
+        limit = self._settings.timeout if seconds is None else seconds
+
+        def out_of_time(state: RetryCallState) -> bool:
+            return (state.seconds_since_start or 0) + state.upcoming_sleep >= limit
+
+        wait = wait_random_exponential(0.1, min(5, limit / 8))
+        return Retrying(retry=retry_if_exception(is_passing), wait=wait, stop=out_of_time, reraise=True)(attempt)
 
     def close(self) -> None:
         transport, self._transport = self._transport, None
         if transport:
             transport.close()
 
+    def _send(self, transport: Transport, method: str, path: str, body: Any, params: Any, seconds: float) -> Any:
+        seconds = max(seconds, 0.05)
+        # A host that drops packets must leave time for the others. urllib3 sends the body under this limit too.
+        hosts = len(transport.hosts)
+        limits: Any = Timeout(total=seconds, connect=min(_CONNECT_SECONDS, seconds / hosts) if hosts > 1 else seconds)
+        try:
+            reply = transport.perform_request(method, path, params, body, timeout=limits)
+        except (exceptions.SerializationError, orjson.JSONDecodeError):
+            reply = None
+        if not isinstance(reply, dict | list):
+            raise ClusterError(
+                "The host answers, but not as OpenSearch does. Check the url and its path.", kind="foreign"
+            )
+        self._has_answered = True
+        return reply
+
     def _open(self) -> Transport:
         if self._node:
             self._node.touch()
         if transport := self._transport:
             return transport
-        from opensearchpy.client.utils import _normalize_hosts
-
         if self._node:
             access = self._node.ensure()
-            urls, security = [access.url], {"http_auth": (access.user, access.password)}
+            hosts = [host_of(access.url) | {"headers": basic_auth(access.user, access.password)}]
         else:
-            urls, security = self._settings.url or [], _security(self._settings)
+            hosts = hosts_of(self._settings)
+        # It repeats nothing itself, but rests a host that failed; one that timed out, only under retry_on_timeout.
         self._transport = transport = Transport(
-            _normalize_hosts(urls), serializer=_Json(), max_retries=0, pool_maxsize=32, **security
+            hosts, QuietConnection, serializer=_Json(), max_retries=0, retry_on_timeout=True, pool_maxsize=32
         )
         return transport
-
-
-def _security(settings: Settings) -> dict[str, Any]:
-    options: dict[str, Any] = {"verify_certs": settings.verify_certs, "ssl_show_warn": False}
-    files = {"ca_certs": settings.ca_file, "client_cert": settings.client_cert, "client_key": settings.client_key}
-    options |= {name: str(path) for name, path in files.items() if path}
-    if settings.user:
-        options["http_auth"] = (settings.user, settings.password.get_secret_value() if settings.password else "")
-    if settings.token:
-        options["headers"] = {"authorization": f"Bearer {settings.token.get_secret_value()}"}
-    if settings.aws_region:
-        import boto3
-
-        options["http_auth"] = Urllib3AWSV4SignerAuth(boto3.Session().get_credentials(), settings.aws_region)
-    return options
-
-
-def _passing(error: BaseException) -> bool:
-    if not isinstance(error, ClusterError) or error.kind == "cluster_block_exception":
-        return False
-    return error.status in PASSING_STATUSES or error.kind == "connection"
-
-
-def refusal(error: Any, status: int | None) -> ClusterError:
-    """From the `error` of a reply, a bulk item or a failed shard."""
-    if not isinstance(error, dict):
-        return ClusterError(f"OpenSearch answered {status}: {str(error)[:200]}", status)
-    cause = (error.get("root_cause") or [error])[0]
-    return ClusterError(
-        f"OpenSearch answered {status}: {cause.get('reason') or cause.get('type')}", status, cause.get("type", "")
-    )
-
-
-def _explained(error: exceptions.TransportError) -> ClusterError:
-    if isinstance(error, exceptions.SSLError):
-        return ClusterError(
-            f"The cluster's certificate was not accepted. For a private authority, set ca_file. {error.error}",
-            kind="tls",
-        )
-    if isinstance(error, exceptions.ConnectionError):
-        return ClusterError(f"OpenSearch cannot be reached: {error.error}", kind="connection")
-    if error.status_code == 401:
-        return ClusterError("OpenSearch did not accept the credentials. Check user and password, or token.", 401)
-    return refusal(
-        error.info.get("error", error.error) if isinstance(error.info, dict) else error.error, int(error.status_code)
-    )

@@ -1,16 +1,20 @@
 """Reads from a collection, as one scope may see it. A partial answer is an error."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from retriever.cluster.collection import Collection, install
-from retriever.cluster.connection import Connection, json_lines, refusal
+from retriever.cluster.collection import Collection, fusion_pipeline, install, is_restricted, moved_or
+from retriever.cluster.connection import Connection, json_lines
+from retriever.cluster.failures import is_passing, refusal
 from retriever.cluster.stored import Query, all_of
 from retriever.errors import ClusterError, CollectionMovedError
 from retriever.profiles import Profiles, Stored
 
 PAGE_SIZE = 1000
+PRIMARIES = "_primary_first"  # under segment replication, a refresh does not wait for the replicas
+_PARTIAL_ATTEMPTS = 3
 _EVERYTHING: Query = {"match_all": {}}
 _REPLY_PARTS = (
     "timed_out",
@@ -24,6 +28,8 @@ _REPLY_PARTS = (
 )
 _TEMPLATE_REPLY = ",".join(_REPLY_PARTS)
 _MULTI_REPLY = ",".join(f"responses.{part}" for part in (*_REPLY_PARTS, "error", "status"))
+_MULTI = "_msearch/template"
+_EMPTY_LEG = {"depth": 0, "legs": [{"listing": True}], "has_filter": True, "filter": {"match_none": {}}}
 
 
 @dataclass
@@ -65,49 +71,66 @@ class Index:
         return [hits_of(reply) for reply in self.template_replies(name, searches)]
 
     def _template_reply(self, name: str, params: dict[str, Any]) -> dict[str, Any]:
-        template = self.profiles.templates[name]
-        needs = [template, self.profiles.pipeline] if name == "hybrid" else [template]
-        pipeline = {"search_pipeline": self.profiles.pipeline.id} if name == "hybrid" else {}
-        if name in ("hybrid", "hop"):
-            pipeline["include_named_queries_score"] = "true"
-        body = {"id": template.id, "params": params}
+        needs, named = [self.profiles.templates[name]], {}
+        if name == "hybrid":
+            needs.append(fusion_pipeline(self.profiles, self.collection.fusion_version))
+            named = {"search_pipeline": needs[1].id, "include_named_queries_score": "true"}
+        body = {"id": needs[0].id, "params": params}
         try:
-            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline)
+            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
         except ClusterError as error:
             self._install_missing(error, needs)
-            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **pipeline)
+            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
 
     def template_replies(self, name: str, searches: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """One request for all. A search that fails in it is sent again alone, where it is mended or explained."""
-        if len(searches) == 1:
-            return [self._template_reply(name, searches[0])]
         bodies = [{"id": self.profiles.templates[name].id, "params": params} for params in searches]
-        lines = json_lines(row for body in bodies for row in ({"preference": self.preference}, body))
-        path = f"/{self.collection.index}/_msearch/template"
+        # Under document-level security a k-NN search comes back short without a word, and an operator can impose it
+        # at any time. So the probe for it travels along.
+        probed = not self.collection.restricted and any(map(_has_semantic_leg, searches))
+        probes = [{"id": self.profiles.templates["single"].id, "params": _EMPTY_LEG, "profile": True}] * probed
+        replies = self._send_together(bodies, probes)
+        if probed and replies.pop() is None:
+            self._check_unchanged()
+        return [reply or self._template_reply(name, params) for params, reply in zip(searches, replies, strict=True)]
+
+    def _send_together(self, bodies: list[dict[str, Any]], probes: list[dict[str, Any]]) -> list[dict[str, Any] | None]:
+        """None for each search that was not answered in full."""
+        count = len(bodies) + len(probes)
+        if count < 2 or _MULTI in self.connection.forbidden:
+            return [None] * count
+        lines = json_lines(row for body in (*bodies, *probes) for row in ({"preference": self.preference}, body))
+        path = f"/{self.collection.index}/{_MULTI}"
         self.requests.append({"path": path, "body": bodies})
         try:
             replies = self.connection.request("POST", path, lines, filter_path=_MULTI_REPLY)["responses"]
         except ClusterError as error:
-            if error.status != 403:  # the built-in read-only roles may search templates only one by one
-                raise
-            replies = [{"error": str(error)}] * len(searches)
-        return [
-            self._template_reply(name, params) if "error" in reply or _shortfall(reply) else reply
-            for params, reply in zip(searches, replies, strict=True)
-        ]
+            if error.status != 403:
+                raise moved_or(error) from None
+            self.connection.forbidden.add(_MULTI)  # the built-in read-only roles may search templates only one by one
+            return [None] * count
+        return [None if "error" in reply or _shortfall(reply) else reply for reply in replies]
 
     def _send(self, endpoint: str, body: dict[str, Any], **params: Any) -> dict[str, Any]:
         path = f"/{self.collection.index}/{endpoint}"
         self.requests.append({"path": path, "body": body})
-        try:
-            reply = self.connection.request("POST", path, body, preference=self.preference, **params)
-        except ClusterError as error:
-            if error.kind == "index_not_found_exception":
-                raise CollectionMovedError("The collection was dropped or reindexed during the call.") from None
-            raise
-        if shortfall := _shortfall(reply):
-            raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
-        return reply
+        for attempt in range(_PARTIAL_ATTEMPTS):
+            if attempt:
+                time.sleep(attempt / 5)
+            try:
+                reply = self.connection.request("POST", path, body, preference=self.preference, **params)
+            except ClusterError as error:
+                if error.status and error.status != 401 and not is_passing(error):
+                    self._check_unchanged()
+                raise moved_or(error) from None
+            if not (shortfall := _shortfall(reply)):
+                return reply
+        raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
+
+    def _check_unchanged(self) -> None:
+        """A deleted index fails a search in many ways, and a new restriction fails a hybrid one with a plain 400."""
+        if is_restricted(self.connection, self.collection.index) and not self.collection.restricted:
+            raise CollectionMovedError("The credential was restricted during the call. Try again.")
 
     def _install_missing(self, error: ClusterError, needs: Iterable[Stored]) -> None:
         if not any(stored.id in str(error) for stored in needs):
@@ -128,8 +151,13 @@ def hits_of(reply: dict[str, Any]) -> list[dict[str, Any]]:
     return reply.get("hits", {}).get("hits", [])
 
 
+def _has_semantic_leg(params: dict[str, Any]) -> bool:
+    return any(name.startswith("semantic_") for leg in params.get("legs", ()) for name in leg)
+
+
 def _shortfall(reply: dict[str, Any]) -> str | None:
-    shards = reply["_shards"]
+    if not (shards := reply.get("_shards")):
+        return "it did not say how many shards answered"
     if shards.get("failures"):
         return f"a shard failed ({refusal(shards['failures'][0].get('reason'), 200)})"
     if shards["failed"] or shards["successful"] < shards["total"]:

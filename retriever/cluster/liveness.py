@@ -8,10 +8,12 @@ from pathlib import Path
 from filelock import FileLock
 
 
+def _file(name: str) -> Path:
+    return Path(tempfile.gettempdir()) / f"paragraph-retriever-writer-{name}.lock"
+
+
 def _lock(name: str) -> FileLock:
-    return FileLock(
-        Path(tempfile.gettempdir()) / f"paragraph-retriever-writer-{name}.lock", blocking=False, thread_local=False
-    )
+    return FileLock(_file(name), blocking=False, thread_local=False)
 
 
 class WriterMark:
@@ -22,18 +24,27 @@ class WriterMark:
             self._lock.acquire()
 
     def release(self) -> None:
+        """Lets others see that the writer has ended."""
         self._lock.release()
-        with suppress(OSError):
-            Path(self._lock.lock_file).unlink()
+
+    def close(self) -> None:
+        self.release()
+        forget(self.name)
 
 
 def has_ended(name: str) -> bool:
     """False where that cannot be known, as for a writer on another machine."""
-    lock = _lock(name)
     try:
-        if not (name.isalnum() and Path(lock.lock_file).exists()):
+        if not (name.isalnum() and _file(name).exists()):
             return False
-        with lock:
+        with _lock(name):
             return True
     except OSError:  # held, or another user's
         return False
+
+
+def forget(name: str) -> None:
+    """Removes the mark of a writer that has left nothing behind."""
+    with suppress(OSError):
+        if name.isalnum():
+            _file(name).unlink()

@@ -5,36 +5,29 @@ go. All live on one shard, so a refresh that shows one step shows those before i
 lets a later run remove what a killed writer left.
 """
 
+import logging
 import secrets
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from retriever.cluster.bulk import Write, bulk
-from retriever.cluster.connection import refusal
-from retriever.cluster.index import Index, hits_of
-from retriever.cluster.liveness import WriterMark, has_ended
-from retriever.cluster.stored import all_of, key_in, object_ids
+from retriever.cluster.index import PRIMARIES, Index, hits_of
+from retriever.cluster.liveness import WriterMark
+from retriever.cluster.primaries import Current, Primaries
+from retriever.cluster.stored import all_of, key_in
+from retriever.cluster.sweeping import GRACE_SECONDS, Sweeper, clear
 from retriever.errors import ClusterError, CollectionMovedError
 
-GRACE_SECONDS = 1800
+__all__ = ["GRACE_SECONDS", "Change", "Current", "Writer"]
+
+Outcome = TypeVar("Outcome")
 _SWITCH_ATTEMPTS = 20
 _MERGE_SHARE = 0.2
 _MERGE_SIZES = range(1000, 2_000_000)
-
-
-@dataclass(slots=True)
-class Current:
-    """A record as it is now, refreshed or not."""
-
-    record: dict[str, Any]
-    condition: dict[str, int]
-
-    @property
-    def version(self) -> tuple[str, int]:
-        return self.record["version"], self.record["paragraph_count"]
+_log = logging.getLogger("retriever.cluster")
 
 
 @dataclass(slots=True)
@@ -52,32 +45,45 @@ class Change:
 
 
 class Writer:
-    def __init__(self, index: Index) -> None:
-        self.index = index
-        self._unscoped = Index(index.connection, index.collection, index.profiles, None, index.preference)
+    """With `reopen`, it follows the collection when a reindex moves it. Only `apply` cannot carry on by itself."""
+
+    def __init__(self, index: Index, reopen: Callable[[], Index] | None = None) -> None:
+        self.index = replace(index, preference=PRIMARIES)
+        self._reopen = reopen
         self._mark = WriterMark()
+        self._sweeper: Sweeper | None = None
+        self._interrupted = False
 
     def current(self, keys: Iterable[str]) -> dict[str, Current]:
-        wanted = [{"_id": key, "routing": key} for key in keys]
-        if not wanted:
-            return {}
-        reply = self._request("_mget", {"docs": wanted}, _source="record", preference="_primary")
-        found = {}
-        for item in reply["docs"]:
-            if "error" in item:
-                error = refusal(item["error"], None)
-                raise CollectionMovedError(str(error)) if error.kind == "index_not_found_exception" else error
-            if item["found"]:
-                condition = {"if_seq_no": item["_seq_no"], "if_primary_term": item["_primary_term"]}
-                found[item["_id"]] = Current(item["_source"]["record"], condition)
-        return found
+        wanted = list(keys)
+        return self._following(lambda: Primaries(self.index).current(wanted))
 
     def apply(self, changes: list[Change]) -> dict[str, str]:
-        """Returns, by key, why a change was not made. Such a document is as it was."""
+        """Returns, by key, why a change was not made. Such a document is as it was.
+
+        After CollectionMovedError, the changes must be made anew for `index`, whose model may be another.
+        """
         if not changes:
             return {}
-        started, journal = time.time(), f"journal.{secrets.token_hex(8)}"
-        versions = {change.version for change in changes if change.version}
+        if any(change.current and change.current.index != self.index.collection.index for change in changes):
+            raise CollectionMovedError("The collection was reindexed during the write. Try again.")
+        journal, versions = f"journal.{secrets.token_hex(8)}", {change.version for change in changes if change.version}
+        failures = None
+        try:
+            failures = self._replace(changes, journal, versions)
+            clear(self.index, journal, versions)
+        except CollectionMovedError:
+            self._follow()
+            if failures is None:  # else the reindex took the new versions along, and left the old ones behind
+                raise
+        except BaseException as error:
+            # A request that got no answer may land at any time, so only the grace time makes its leftovers safe.
+            self._interrupted = not (isinstance(error, ClusterError) and error.status in (None, 502, 504))
+            raise
+        return failures
+
+    def _replace(self, changes: list[Change], journal: str, versions: set[tuple[str, int]]) -> dict[str, str]:
+        started = time.time()
         self._note(journal, versions, changes)
         refused = bulk(self.index, (write for change in changes for write in change.objects))
         failures = {key_in(id): str(error) for id, error in refused.items()}
@@ -88,109 +94,131 @@ class Writer:
             if not (pending := self._switch(pending, failures)):
                 break
             self._note(journal, versions, pending)
-        failures |= {
-            change.key: "It could not be switched to its new version in time. Try again." for change in pending
-        }
-        self._clear(journal, versions)
-        return failures
+        late = "It could not be switched to its new version in time. Try again."
+        return failures | {change.key: late for change in pending}
 
     def _note(self, journal: str, versions: set[tuple[str, int]], changes: list[Change]) -> None:
         """Adds the versions that these changes replace, and stores the journal."""
         versions |= {change.current.version for change in changes if change.current}
-        self.put(journal, "journal", {"writer": self._mark.name, "versions": sorted(versions)})
+        self._put(journal, "journal", {"writer": self._mark.name, "versions": sorted(versions)})
 
     def _switch(self, changes: list[Change], failures: dict[str, str]) -> list[Change]:
-        """Returns the changes that another writer got ahead of, ready to be tried again."""
+        """Returns the changes that must be tried again, ready for it."""
         writes = (
             Write(change.key, change.key, change.body, change.current.condition if change.current else {})
             for change in changes
         )
+        lost_answers = self.index.connection.lost_answers
         refused = bulk(self.index, writes)
-        now, again = self.current(refused), []
+        if self.index.connection.lost_answers != lost_answers:
+            self._undo_revivals([change for change in changes if not change.current and change.key not in refused])
+        now, again = Primaries(self.index).current(refused), []
         for change in (change for change in changes if change.key in refused):
             current = now.get(change.key)
             if (current.version if current else None) == change.version:
                 continue  # it went through, and only the answer was lost
+            untouched = current and change.current and current.version == change.current.version
             if refused[change.key].status != 409:
                 failures[change.key] = str(refused[change.key])
-            elif current and self.index.scope:
-                failures[change.key] = "Another writer changed it at the same moment. Try again."
-            else:
+            elif self.index.collection.restricted or (current and self.index.scope):
+                failures[change.key] = "Another writer changed it at the same moment, or it is hidden from this one."
+            elif untouched or not change.body:
                 change.current = current
                 again.append(change)
+            # Else the other writer's version stands, as if it had come a moment later. Ours cannot be tried again:
+            # a repeated request may have made it current for that moment, and then its paragraphs are being deleted.
         return again
 
-    def _clear(self, journal: str, versions: Iterable[tuple[str, int]]) -> None:
-        """Deletes those of the versions that are not current, and then the journal."""
-        counts = dict(versions)
-        keep = {current.record["version"] for current in self.current({key_in(version) for version in counts}).values()}
-        stale = (
-            Write(id, key_in(version))
-            for version, count in counts.items()
-            if version not in keep
-            for id in object_ids(version, count)
-        )
-        if not bulk(self.index, stale):
-            self.remove(journal)
+    def _undo_revivals(self, creations: list[Change]) -> None:
+        """A repeated `create` also succeeds if another writer deleted the document in between, paragraphs and all."""
+        firsts = {f"{one.version[0]}.0": one for one in creations if one.version and one.version[1]}
+        primaries = Primaries(self.index)
+        hollow = {firsts[id].key: firsts[id].version for id in firsts.keys() - primaries.existing(firsts)}
+        revived = {key: now for key, now in primaries.current(hollow).items() if now.version == hollow[key]}
+        bulk(self.index, (Write(key, key, None, now.condition) for key, now in revived.items()))
 
     def sweep(self) -> None:
-        """Removes what killed writers left: at once if they ran on this machine, else after the grace time."""
+        """Looks for what killed writers left. `finish` removes it."""
         self.refresh()
-        fields = ["record", "written_at"]
-        for hit in list(self._unscoped.scan({"term": {"kind": "journal"}}, ["key"], _source=fields)):
-            journal, written_at = hit["_source"]["record"], datetime.fromisoformat(hit["_source"]["written_at"])
-            if has_ended(journal["writer"]) or (datetime.now(UTC) - written_at).total_seconds() > GRACE_SECONDS:
-                self._clear(hit["_id"], journal["versions"])
+        self._sweeper = self._following(lambda: Sweeper(self.index))
+
+    def finish(self) -> None:
+        """Makes all that was written searchable."""
+        if self._sweeper:
+            self._sweeper.remove_leftovers()
+        self.refresh()
 
     def in_scope(self, drafts: dict[str, dict[str, Any]], keys: Iterable[str]) -> set[str]:
         """Which of the drafts (by version) and stored records (by key) the scope covers. OpenSearch is the judge, as
         it is for reads, so a draft is stored for a moment as an object that no read returns."""
-        writes = [
-            Write(f"{version}.draft", key_in(version), {**fields, "kind": "draft"})
-            for version, fields in drafts.items()
-        ]
-        bulk(self.index, writes)
-        try:
-            self.refresh()
-            ids = [write.id for write in writes] + list(keys)
-            reply = self.index.search({"ids": {"values": ids}}, size=len(ids), _source=False)
-            return {hit["_id"].removesuffix(".draft") for hit in hits_of(reply)}
-        finally:
-            bulk(self.index, (Write(write.id, write.routing) for write in writes))
+        own = {"kind": "draft", "written_at": datetime.now(UTC), "record": {"writer": self._mark.name}}
+        writes = [Write(f"{version}.draft", key_in(version), fields | own) for version, fields in drafts.items()]
+        ids = [write.id for write in writes] + list(keys)
+
+        def judge() -> set[str]:
+            try:
+                for error in bulk(self.index, writes).values():
+                    raise error
+                Primaries(self.index).refresh()
+                reply = self.index.search({"ids": {"values": ids}}, size=len(ids), _source=False)
+                return {hit["_id"].removesuffix(".draft") for hit in hits_of(reply)}
+            finally:
+                bulk(self.index, (Write(write.id, write.routing) for write in writes))
+
+        return self._following(judge)
 
     def origins(self, source: str) -> Iterator[dict[str, Any]]:
         """The records of a source that the scope covers."""
         query = all_of({"term": {"kind": "document"}}, {"term": {"source": source}})
         fields = ["record.id", "record.origin", "record.problems"]
-        return (hit["_source"]["record"] for hit in self.index.scan(query, ["document_id"], _source=fields))
+        hits = self._following(lambda: list(self.index.scan(query, ["document_id"], _source=fields)))
+        return (hit["_source"]["record"] for hit in hits)
 
     def put(self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None) -> None:
         """Stores an object that belongs to no document."""
+        self._following(lambda: self._put(id, kind, record, condition))
+
+    def _put(self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None) -> None:
         body = {"kind": kind, "key": id, "written_at": datetime.now(UTC), "record": record}
         for error in bulk(self.index, [Write(id, id, body, condition)]).values():
             raise error
 
     def remove(self, id: str) -> None:
-        bulk(self.index, [Write(id, id)])
+        for error in self._following(lambda: bulk(self.index, [Write(id, id)])).values():
+            raise error
 
     def refresh(self) -> None:
-        if self._request("_refresh")["_shards"]["failed"]:
-            raise ClusterError("The writes are stored, but a shard failed to make them searchable. Try again.")
+        self._following(lambda: Primaries(self.index).refresh())
 
     def merge_after(self, written: int) -> None:
         """A k-NN search walks one graph a segment, so a large ingest ends with a merge."""
         if written < _MERGE_SIZES.start:
             return
-        total = self._request("_count")["count"]
-        if total in _MERGE_SIZES and written >= _MERGE_SHARE * total:
-            self._request("_forcemerge", max_num_segments=1, timeout=3600)
-            self.refresh()
+        primaries = Primaries(self.index)
+        try:
+            total = primaries.request("_count")["count"]
+            if total in _MERGE_SIZES and written >= _MERGE_SHARE * total:
+                primaries.request("_forcemerge", max_num_segments=1, timeout=3600)
+                primaries.refresh()
+        except ClusterError as error:  # all is stored and searchable, only a little slower
+            _log.warning("The segments were not merged after the write: %s", error.kind or error.status)
 
     def close(self) -> None:
-        self._mark.release()
+        if self._interrupted:
+            self._mark.release()
+        else:
+            self._mark.close()
 
-    def _request(self, endpoint: str, body: Any = None, **params: Any) -> Any:
-        try:
-            return self.index.connection.request("POST", f"/{self.index.collection.index}/{endpoint}", body, **params)
-        except ClusterError as error:
-            raise CollectionMovedError(str(error)) if error.kind == "index_not_found_exception" else error from None
+    def _following(self, action: Callable[[], Outcome]) -> Outcome:
+        while True:
+            try:
+                return action()
+            except CollectionMovedError:
+                self._follow()
+
+    def _follow(self) -> None:
+        moved = self._reopen() if self._reopen else self.index
+        before, after = self.index.collection, moved.collection
+        if after == before or after.lineage != before.lineage:
+            raise ClusterError("The collection was dropped during the write.", kind="dropped") from None
+        self.index = replace(moved, preference=PRIMARIES)
