@@ -34,6 +34,10 @@ def overridden(*layers: Mapping[str, list[str]]) -> Labels:
     return labels
 
 
+def may_hold_records(path: str) -> bool:
+    return readers.extension_of(path) in _RECORDS
+
+
 @dataclass(slots=True)
 class FileTask:
     source: str
@@ -47,10 +51,6 @@ class FileTask:
     @property
     def name(self) -> str:
         return f"{self.source}/{self.path}"
-
-    @property
-    def has_records(self) -> bool:
-        return bool(self.fields) and readers.extension_of(self.path) in _RECORDS
 
     @property
     def keeps_original(self) -> bool:
@@ -71,7 +71,7 @@ class FileTask:
         data = file if isinstance(file, bytes) else file_bytes(file, int(self.max_mb * MEGABYTE) + 1)
         self.size = len(data)
         self.check_size()
-        documents = self._records(data) if self.has_records else [self._whole(data)]
+        documents = self._records(data) if self.fields else [self._whole(data)]
         folders = [str(folder) for folder in reversed(PurePosixPath(self.path).parents[:-1])]
         # Also where it is empty: a file must not be able to claim a folder that a scope names.
         place = {"file_type": [readers.extension_of(self.path)], "folder": folders}

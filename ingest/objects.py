@@ -97,7 +97,6 @@ class Draft:
 
     def record(self) -> dict[str, Any]:
         incoming, content, shared = self.incoming, self.incoming.content, self.shared_fields
-        values = [words_of(value) for values in self._labels.values() for value in values]
         record = {
             **{name: shared[name] for name in ("title", "source", "created_at", "modified_at", "size", "version")},
             "id": incoming.id,
@@ -112,7 +111,14 @@ class Draft:
             "file_hash": incoming.file_hash,
             "tail": incoming.tail,
             "fingerprint": self.fingerprint,
+            "original_kept": incoming.original is not None,
         }
+        return self.around(record)
+
+    def around(self, record: dict[str, Any]) -> dict[str, Any]:
+        """The object that holds `record`, which may be of an earlier version with the same content."""
+        shared = {**self.shared_fields, "version": record["version"]}
+        values = [words_of(value) for values in self._labels.values() for value in values]
         facets = sorted({" ".join(words) for words in values if 0 < len(words) <= MAX_FACET_WORDS})
         return {**shared, "kind": "document", "name": self._names, "facets": facets, "record": record}
 

@@ -5,7 +5,7 @@ import re
 import stat
 from pathlib import Path
 
-from retriever.errors import ReadError
+from retriever.errors import InputError, ReadError
 
 
 def as_text(path: str | Path) -> str:
@@ -18,6 +18,19 @@ def on_disk(text: str) -> Path:
     if os.path.lexists(text):
         return Path(text)
     return Path(re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), text))
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    """The real place of a folder, or of a file's folder. A link to a file keeps its own name, with its extension."""
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"Give the path of a folder or file, not {path!r:.80}.")
+    given = Path(os.path.expanduser(path))
+    try:
+        return given.resolve() if stat.S_ISDIR(given.stat().st_mode) else given.parent.resolve() / given.name
+    except (FileNotFoundError, ValueError):
+        raise InputError(f"There is no file or folder {as_text(given)}.") from None
+    except OSError as error:
+        raise InputError(f"{as_text(given)}: {unreadable(error)}") from None
 
 
 def file_bytes(path: Path, limit: int) -> bytes:

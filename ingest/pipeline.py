@@ -5,13 +5,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from threading import Lock
+from typing import Any
 
 import numpy as np
 import orjson
 
 from retriever.cluster.catalog import stored_vectors
 from retriever.cluster.collection import Collection
-from retriever.cluster.stored import key_of
+from retriever.cluster.stored import key_of, to_info
 from retriever.cluster.writer import Change, Current, Writer
 from retriever.documents import Failure, Report
 from retriever.errors import CollectionMovedError, InputError, RefusedTextError
@@ -21,6 +23,7 @@ from retriever.models.embedder import Embedder
 
 # Hears how many documents are done, counting parts of one, and of how many if that is known.
 Progress = Callable[[float, int | None], None]
+Condition = Callable[[dict[str, Any]], bool]
 
 BATCH_DOCUMENTS = 250
 BATCH_CHARS = 200_000
@@ -43,7 +46,8 @@ class Pipeline:
     ) -> None:
         self.writer = writer
         self.report = Report()
-        self.total: int | None = None
+        self._total: int | None = None
+        self._progress_lock = Lock()
         self._done = 0.0
         self._on_progress = on_progress
         self._embedder_of = embedder_of
@@ -68,20 +72,21 @@ class Pipeline:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def delete(self, document_ids: Iterable[str]) -> None:
-        ids = {key_of(document_id): document_id for document_id in document_ids}
+    def delete(self, document_ids: Iterable[str], only_if: Condition = lambda _: True) -> None:
+        """`only_if` is asked about each document's record as it is now."""
+        ids = {key_of(_checked_id(document_id)): document_id for document_id in document_ids}
         keys = list(ids)
         for start in range(0, len(keys), BATCH_DOCUMENTS):
-            failures = self._delete(keys[start : start + BATCH_DOCUMENTS])
+            failures = self._delete(keys[start : start + BATCH_DOCUMENTS], only_if)
             self.report.failed += [Failure(ids[key], reason) for key, reason in failures.items()]
 
-    def _delete(self, keys: list[str]) -> dict[str, str]:
-        current = self.writer.current(keys)
+    def _delete(self, keys: list[str], only_if: Condition) -> dict[str, str]:
+        current = {key: one for key, one in self.writer.current(keys).items() if only_if(one.record)}
         allowed = self.writer.in_scope({}, current) if self.writer.index.scope else current.keys()
         try:
             failures = self.writer.apply([Change(key, current[key]) for key in allowed])
         except CollectionMovedError:
-            return self._delete(keys)
+            return self._delete(keys, only_if)
         self.report.removed += len(allowed) - len(failures)
         return failures
 
@@ -89,10 +94,16 @@ class Pipeline:
         self.writer.finish()
         self.writer.merge_after(self._written)
 
+    def expect(self, documents: int) -> None:
+        if documents:
+            self._total = (self._total or 0) + documents
+            self.advance(0)
+
     def advance(self, documents: float) -> None:
-        self._done += documents
-        if self._on_progress:
-            self._on_progress(self._done, self.total)
+        with self._progress_lock:
+            self._done += documents
+            if self._on_progress:
+                self._on_progress(round(self._done, 6), self._total)
 
     def _fail(self, name: str, reason: str) -> None:
         self.report.failed.append(Failure(name, reason))
@@ -133,7 +144,7 @@ class Pipeline:
     def _start(self, drafts: list[Draft], pool: ThreadPoolExecutor) -> _Batch:
         index = self.writer.index.collection.index if all(one.embedder is self._embedder for one in drafts) else None
         current = self.writer.current(draft.key for draft in drafts)
-        changed = [draft for draft in self._in_scope(drafts, current) if self._changed(draft, current)]
+        changed = self._changed(self._in_scope(drafts, current), current)
         batch = _Batch(changed, current, index)
         texts = {key: text for draft in batch.drafts for key, text in draft.passages}
         with suppress(CollectionMovedError):  # the write will meet it too
@@ -159,14 +170,21 @@ class Pipeline:
             else:
                 self._fail(draft.incoming.id, _OUTSIDE_SCOPE)
 
-    def _changed(self, draft: Draft, current: dict[str, Current]) -> bool:
-        self.report.incomplete += [Failure(draft.incoming.id, problem) for problem in draft.incoming.content.problems]
-        stored = current[draft.key].record if draft.key in current else {}
-        if (stored.get("fingerprint"), stored.get("origin")) != (draft.fingerprint, draft.origin):
-            return True
-        self.report.unchanged += 1
-        self.advance(1)
-        return False
+    def _changed(self, drafts: Iterable[Draft], current: dict[str, Current]) -> list[Draft]:
+        """Those that need a new version. Where only the origin differs, the record alone is rewritten."""
+        changed, amended = [], []
+        for draft in drafts:
+            self.report.incomplete += [Failure(draft.incoming.id, part) for part in draft.incoming.content.problems]
+            before = current.get(draft.key)
+            if before is None or not _is_same(draft, before.record):
+                changed.append(draft)
+                continue
+            if before.record["origin"] != draft.origin:
+                amended.append(Change(draft.key, before, draft.around({**before.record, "origin": draft.origin})))
+            self.report.unchanged += 1
+            self.advance(1)
+        self.writer.amend(amended)
+        return changed
 
     def _embed(self, texts: dict[str, str], share: float) -> dict[str, np.ndarray | RefusedTextError]:
         try:
@@ -174,6 +192,7 @@ class Pipeline:
         except RefusedTextError as error:
             if len(texts) > 1:  # so that one text costs no other document its place
                 return {key: self._embed({key: text}, share)[key] for key, text in texts.items()}
+            self.advance(share)
             return dict.fromkeys(texts, error)
         self.advance(share * len(texts))
         return dict(zip(texts, vectors, strict=True))
@@ -222,3 +241,18 @@ class Pipeline:
             self.report.unchanged += 1
         else:
             self.report.updated += 1
+
+
+def _is_same(draft: Draft, record: dict[str, Any]) -> bool:
+    incoming = draft.incoming
+    return (
+        record["fingerprint"] == draft.fingerprint
+        and to_info(record).modified_at == (incoming.content.modified_at or incoming.file_date)
+        and (incoming.original is None or record.get("original_kept", False))
+    )
+
+
+def _checked_id(document_id: str) -> str:
+    if not isinstance(document_id, str):
+        raise InputError(f"A document's id is a string, not {type(document_id).__name__}.")
+    return document_id

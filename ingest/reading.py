@@ -1,7 +1,7 @@
 """Reads files ahead of the embedding, on several cores and in bounded memory."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,7 +19,9 @@ _AHEAD_FILES = 16
 _AHEAD_BYTES = 64 * MEGABYTE
 
 
-def read_files(files: Iterable[tuple[FileTask, Path | bytes]], timeout: float) -> Iterator[tuple[FileTask, Outcome]]:
+def read_files(
+    files: Iterable[tuple[FileTask, Path | bytes]], timeout: float
+) -> Generator[tuple[FileTask, Outcome], None, None]:
     """In the order given. Close the iterator to stop the workers."""
     reader = IsolatedReader(timeout)
     pool = ThreadPoolExecutor(min(cores(), _MOST_WORKERS), "read")

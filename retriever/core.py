@@ -131,9 +131,25 @@ class Retriever:
         """Brings a folder's or a file's documents up to date. docs/ingest.md lists the `choices`."""
         from retriever.ingest.folder import FolderSync
 
-        folder = FolderSync(path, source, labels, self.settings, **choices)
+        folder = FolderSync(path, source, labels, self.settings, choices)
         with self.writing(on_progress) as pipeline:
             folder.run(pipeline)
+        return pipeline.report
+
+    def sync_index(
+        self,
+        name: str,
+        source: str | None = None,
+        labels: Mapping[str, Any] | None = None,
+        on_progress: "Progress | None" = None,
+        **choices: Any,
+    ) -> Report:
+        """The same for another index of the cluster, which is only read. It needs the choice `fields`."""
+        from retriever.ingest.from_index import IndexSync
+
+        index = IndexSync(self.backend.connection, name, source, labels, self.settings, choices)
+        with self.writing(on_progress) as pipeline:
+            index.run(pipeline)
         return pipeline.report
 
     def upload(
@@ -157,6 +173,17 @@ class Retriever:
             return Report()
         with self.writing() as pipeline:
             pipeline.delete([document_ids] if isinstance(document_ids, str) else document_ids)
+        return pipeline.report
+
+    def delete_source(self, name: str) -> Report:
+        """Deletes a source's documents. Without a scope, its root and labels are forgotten too."""
+        from retriever.ingest.sources import forget
+
+        self.read(lambda index: index)
+        with self.writing() as pipeline:
+            pipeline.delete([record["id"] for record in pipeline.writer.origins(name)])
+            if not pipeline.report.failed:
+                forget(pipeline.writer, name)
         return pipeline.report
 
     def drop(self) -> None:

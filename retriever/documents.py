@@ -1,7 +1,7 @@
 """Documents and paragraphs as callers give and get them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from typing import Any
 
@@ -27,6 +27,9 @@ class Origin:
     path: str
     stamp: str
     documents: int = 1  # how many that path gave
+    given: dict[str, Any] | None = None  # labels and a field map for this file alone
+    mount: str = ""  # the subfolder where its file system is mounted
+    abilities: list[str] = field(default_factory=list)  # the converters and the OCR that there were to read it
 
 
 @dataclass(slots=True)
@@ -86,3 +89,7 @@ class Report:
     embedded: int = 0  # paragraphs
     failed: list[Failure] = field(default_factory=list)
     incomplete: list[Failure] = field(default_factory=list)  # stored without some part, such as a scanned page
+
+    def include(self, other: "Report") -> None:
+        for part in fields(self):
+            setattr(self, part.name, getattr(self, part.name) + getattr(other, part.name))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from retriever.cli import evaluate, node, search
+from retriever.cli import delete, evaluate, ingest, node, search
 from retriever.errors import InputError, RetrieverError
 
 app = typer.Typer(
@@ -14,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(search.search)
+app.command()(ingest.ingest)
+app.command()(delete.delete)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(node.app, name="node")
 

@@ -123,9 +123,9 @@ class Index:
                 if error.status and error.status != 401 and not is_passing(error):
                     self._check_unchanged()
                 raise moved_or(error) from None
-            if not (shortfall := _shortfall(reply)):
-                return reply
-        raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
+            if not _shortfall(reply):
+                break
+        return check_whole(reply)
 
     def _check_unchanged(self) -> None:
         """A deleted index fails a search in many ways, and a new restriction fails a hybrid one with a plain 400."""
@@ -153,6 +153,12 @@ def hits_of(reply: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _has_semantic_leg(params: dict[str, Any]) -> bool:
     return any(name.startswith("semantic_") for leg in params.get("legs", ()) for name in leg)
+
+
+def check_whole(reply: dict[str, Any]) -> dict[str, Any]:
+    if shortfall := _shortfall(reply):
+        raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
+    return reply
 
 
 def _shortfall(reply: dict[str, Any]) -> str | None:

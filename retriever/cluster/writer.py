@@ -9,15 +9,16 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from retriever.cluster.bulk import Write, bulk
-from retriever.cluster.index import PRIMARIES, Index, hits_of
+from retriever.cluster.index import PAGE_SIZE, PRIMARIES, Index, hits_of
 from retriever.cluster.liveness import WriterMark
 from retriever.cluster.primaries import Current, Primaries
-from retriever.cluster.stored import all_of, key_in
+from retriever.cluster.stored import RECORDS, all_of, key_in
 from retriever.cluster.sweeping import GRACE_SECONDS, Sweeper, clear
 from retriever.errors import ClusterError, CollectionMovedError
 
@@ -167,19 +168,45 @@ class Writer:
 
         return self._following(judge)
 
-    def origins(self, source: str) -> Iterator[dict[str, Any]]:
-        """The records of a source that the scope covers."""
-        query = all_of({"term": {"kind": "document"}}, {"term": {"source": source}})
-        fields = ["record.id", "record.origin", "record.problems"]
-        hits = self._following(lambda: list(self.index.scan(query, ["document_id"], _source=fields)))
-        return (hit["_source"]["record"] for hit in hits)
+    def origins(self, source: str, ids: list[str] | None = None) -> Iterator[dict[str, Any]]:
+        """What a sync needs of the records of a source that the scope covers."""
+        query = all_of(RECORDS, {"term": {"source": source}}, None if ids is None else {"terms": {"document_id": ids}})
+        fields = ["record.id", "record.origin", "record.problems", "record.original_kept"]
+        body: dict[str, Any] = {"size": PAGE_SIZE, "sort": ["document_id"], "_source": fields}
+        while True:  # a page at a time, since a source may have millions
+            page = self._following(lambda: hits_of(self.index.search(query, **body)))
+            yield from (hit["_source"]["record"] for hit in page)
+            if len(page) < PAGE_SIZE:
+                return
+            body["search_after"] = page[-1]["sort"]
 
-    def put(self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None) -> None:
+    def records_of_kind(self, kind: str) -> list[dict[str, Any]]:
+        """Those that `put` stored, whatever the scope."""
+        query = {"term": {"kind": kind}}
+        hits = self._following(lambda: list(replace(self.index, scope=None).scan(query, ["key"], _source=["record"])))
+        return [hit["_source"]["record"] for hit in hits]
+
+    def amend(self, changes: list[Change]) -> None:
+        """Rewrites records within their version. One that is refused stays as it is, which costs only a re-read."""
+        here = self.index.collection.index
+        writes = (
+            Write(one.key, one.key, one.body, one.current.condition)
+            for one in changes
+            if one.current and one.current.index == here
+        )
+        with suppress(CollectionMovedError):
+            bulk(self.index, writes)
+
+    def put(
+        self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None, **fields: Any
+    ) -> None:
         """Stores an object that belongs to no document."""
-        self._following(lambda: self._put(id, kind, record, condition))
+        self._following(lambda: self._put(id, kind, record, condition, **fields))
 
-    def _put(self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None) -> None:
-        body = {"kind": kind, "key": id, "written_at": datetime.now(UTC), "record": record}
+    def _put(
+        self, id: str, kind: str, record: dict[str, Any], condition: dict[str, int] | None = None, **fields: Any
+    ) -> None:
+        body = {**fields, "kind": kind, "key": id, "written_at": datetime.now(UTC), "record": record}
         for error in bulk(self.index, [Write(id, id, body, condition)]).values():
             raise error
 

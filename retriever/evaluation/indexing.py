@@ -18,7 +18,7 @@ def index_set(retriever: "Retriever", dataset: LabelledSet) -> None:
     failed = list(retriever.add(text_documents(dataset)).failed)
     for row in dataset.documents:
         if row.file:
-            report = retriever.sync(row.file, source=dataset.source_of(row), labels=row.labels)
+            report = retriever.sync(row.file, source=dataset.source_of(row), labels=row.labels, move=True)
             failed += report.failed
             if not report.failed and (count := report.added + report.updated + report.unchanged) != 1:
                 failed.append(Failure(str(row.file), f"It gave {count} documents, and a row stands for one."))
