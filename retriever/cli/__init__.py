@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from retriever.cli import delete, evaluate, ingest, node, search
+from retriever.cli import delete, evaluate, ingest, keys, node, search, serve
 from retriever.errors import InputError, RetrieverError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app.command()(search.search)
 app.command()(ingest.ingest)
 app.command()(delete.delete)
 app.command("eval")(evaluate.evaluate)
+app.command()(serve.serve)
+app.add_typer(keys.app, name="keys")
 app.add_typer(node.app, name="node")
 
 

@@ -34,6 +34,11 @@ def key_of_request(scope: Scope) -> Key:
     return scope["retriever.key"]
 
 
+def require_writer(scope: Scope) -> None:
+    if not key_of_request(scope).write:
+        raise Refusal(403, "This key only reads. Make one that writes with `retriever keys add NAME --write`.")
+
+
 class Guard:
     """`host` is the address the server listens on. `allowed_hosts` are other names it goes by, as behind a proxy."""
 
@@ -134,4 +139,4 @@ def _host_name(address: str) -> str:
 
 
 def _too_large(limit: int) -> Refusal:
-    return Refusal(413, f"The request's body is larger than the limit of {limit / 1e6:g} MB.")
+    return Refusal(413, f"The request's body is larger than the limit of {round(limit / 1e6):,} MB.")

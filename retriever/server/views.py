@@ -1,6 +1,7 @@
 """The collection as each key sees it, inside whatever the operator's `filter` and `sources` settings allow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ from retriever.cluster import catalog
 from retriever.core import Retriever
 from retriever.errors import InputError, NotFoundError
 from retriever.syntax import negated_labels, paragraph_level, parse, quote
+from retriever.syntax.tree import And
 
 Answer = TypeVar("Answer")
 
@@ -15,13 +17,14 @@ Answer = TypeVar("Answer")
 class Views:
     def __init__(self, retriever: Retriever) -> None:
         settings, node = retriever.settings, parse(retriever.settings.filter or "")
-        self.widest = retriever.within(None if settings.sources is None else sources_filter(settings.sources))
-        # A filter on documents serves as a scope, which binds every route. One on paragraphs can only join a search's.
-        self._paragraph_filter = settings.filter if node and paragraph_level(node) else None
-        if node and not self._paragraph_filter:
-            self.widest = self.widest.within(settings.filter)
-            declared = [*settings.declared_labels, *negated_labels(node)]  # a filter may negate any label
-            self.widest.settings = settings.model_copy(update={"declared_labels": declared})
+        self.widest = view = retriever.within(None if settings.sources is None else sources_filter(settings.sources))
+        # What the filter asks of documents joins the scope, which binds every route. The rest can only bind a search.
+        parts = node.parts if isinstance(node, And) else [node] if node else []
+        on_documents = [part for part in parts if not paragraph_level(part)]
+        view.scope = replace(view.scope, filters=(*view.scope.filters, *on_documents))
+        declared = [*settings.declared_labels, *(name for part in on_documents for name in negated_labels(part))]
+        view.settings = settings.model_copy(update={"declared_labels": declared})  # a filter may negate any label
+        self._paragraph_filter = settings.filter if len(on_documents) < len(parts) else None
         self.of: Callable[[str | None], Retriever] = lru_cache(maxsize=4096)(self.widest.within)
 
     def confined(self, options: dict[str, Any]) -> dict[str, Any]:

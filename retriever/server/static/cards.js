@@ -1,0 +1,85 @@
+// A section as a card: where it is from, its text with the question's words marked, and why it ranked.
+
+import { linkWith } from "./address.js";
+import { counted, element } from "./dom.js";
+
+const LEGS = {
+  keyword: ["Words", "by the question's words"],
+  semantic: ["Meaning", "by nearness in meaning"],
+  keyword_with_intents: ["Words + intents", "by words, in the documents that the intents chose"],
+  semantic_with_intents: ["Meaning + intents", "by meaning, in the documents that the intents chose"],
+  exact: ["Exact code", "among the paragraphs that hold the code"],
+  filter: ["Filter", "among the paragraphs that pass the filter"],
+};
+
+export function card(section, reply) {
+  const pages = section.pages.length > 1 ? `pp. ${section.pages[0]}–${section.pages.at(-1)}` : `p. ${section.pages[0]}`;
+  const hit = reply.hits.find((one) => one.chunk_id === section.chunk_id);
+  const title = section.title || section.document_id.split("/").at(-1);
+  const open = element("a", { class: "open", href: linkWith({ chunk: section.chunk_id }), dir: "auto" }, title);
+  const place = [section.document_id, section.pages.length && pages].filter(Boolean).join(" · ");
+  const heading = section.heading.split(" > ").filter((part) => part !== title).slice(-2).join(" › ");
+  const [text, unfold] = passage(section, hit);
+  const onclick = (event) => event.target.closest("a, button") || String(getSelection()) || open.click();
+  return element(
+    "li",
+    { class: "card", onclick },
+    element("span", { class: "rank" }, String(section.rank)),
+    element("h2", {}, open, heading && element("bdi", {}, heading)),
+    element("p", { class: "place", dir: "auto" }, place),
+    text,
+    element("footer", {}, reasons(section, hit, reply), unfold),
+  );
+}
+
+/** The paragraph that earned the rank, and a button that shows the section around it. */
+function passage(section, hit) {
+  const { content } = section;
+  const marks = inUtf16(content, section.highlights);
+  const at = hit ? content.indexOf(hit.text) : -1;
+  const [start, end] = at < 0 ? [0, content.length] : [at, at + hit.text.length];
+  const part = (from, to, kind) => element("span", { class: kind }, marked(content, marks, from, to));
+  const parts = [part(0, start, "around"), part(start, end, "best"), part(end, content.length, "around")];
+  const text = element("p", { class: "passage", dir: "auto" }, parts);
+  if (end - start === content.length) return [text, null];
+  const label = `Whole section, ${counted(section.chunk_ids.length, "paragraph")}`;
+  const onclick = ({ currentTarget: button }) => {
+    button.ariaExpanded = text.classList.toggle("whole");
+    button.textContent = text.classList.contains("whole") ? "Best paragraph only" : label;
+  };
+  return [text, element("button", { type: "button", class: "quiet", "aria-expanded": "false", onclick }, label)];
+}
+
+/** The server counts code points. In a JavaScript string, an emoji or a rare ideograph takes two places. */
+function inUtf16(text, ranges) {
+  const places = [0];
+  for (const letter of text) places.push(places.at(-1) + letter.length);
+  return ranges.map(([start, end]) => [places[start], places[end]]);
+}
+
+function marked(text, marks, from, to) {
+  const nodes = [];
+  let done = from;
+  for (const [start, end] of marks.filter(([start, end]) => start >= from && end <= to)) {
+    nodes.push(text.slice(done, start), element("mark", {}, text.slice(start, end)));
+    done = end;
+  }
+  return [...nodes, text.slice(done, to)];
+}
+
+function reasons(section, hit, reply) {
+  const legs = reply.explanation?.hits.find((one) => one.chunk_id === section.chunk_id)?.legs ?? {};
+  const reason = (label, value, title) => element("li", { title }, label, value && element("b", {}, value));
+  const ranks = Object.entries(legs).map(([name, { rank, score }]) => {
+    const [label, how] = LEGS[name] ?? [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), `in the ${name} list`];
+    return reason(label, `#${rank}`, `Number ${rank} ${how}, with a score of ${score.toPrecision(3)}`);
+  });
+  return element(
+    "ul",
+    { class: "reasons", "aria-label": "Why it ranked" },
+    ranks,
+    hit?.hop > 0 && reason("Hop", String(hit.hop), "Found by following a name from another passage"),
+    !hit && reason("Beyond the top hits", "", "A lower hit in a top document, for which the budget had room"),
+    reason("Score", section.score.toFixed(3), "From all its ranks together. It compares only within this search."),
+  );
+}
