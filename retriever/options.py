@@ -67,7 +67,7 @@ class SearchOptions(BaseModel):
         default="auto", description="The least cosine in the semantic leg. auto is the model's own; off or 0 is none."
     )
     rerank: Any = Field(
-        default=None, description='Reorder the candidates: a cross-encoder\'s name, "llm", or a callable.'
+        default=None, description='Reorder the candidates: a cross-encoder\'s name, "llm", "off", or a callable.'
     )
     semantic_profile: str = Field(
         default="semantic", description="The semantic leg's template and arguments, by stage."

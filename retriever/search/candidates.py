@@ -1,9 +1,17 @@
 """A paragraph that a leg found, known by its place alone. Text is fetched later, and only where it is needed."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 Place = tuple[str, int]  # a document's version, and an offset in it
+
+
+class Link(NamedTuple):
+    """How a hop came to a paragraph."""
+
+    origin: Place
+    name: str  # the words of the name that both share
+    chance: float
 
 
 @dataclass(slots=True)
@@ -14,6 +22,8 @@ class Candidate:
     score: float
     legs: dict[str, tuple[int, float]] = field(default_factory=dict)  # its rank and score in each leg that found it
     hop: int = 0
+    link: Link | None = None
+    entities: list[str] = field(default_factory=list)  # as stored; only a precise search reads them
 
     @property
     def place(self) -> Place:
@@ -23,3 +33,8 @@ class Candidate:
 def to_candidate(hit: dict[str, Any]) -> Candidate:
     version, offset, tokens = hit["fields"]["place"][0].split()
     return Candidate(version, int(offset), int(tokens), hit["_score"])
+
+
+def rescored(order: list[Candidate], first: list[Candidate]) -> list[Candidate]:
+    """A new order with the first ranking's scores, place by place, since sections are tuned to how those fall."""
+    return [replace(one, score=first[min(at, len(first) - 1)].score) for at, one in enumerate(order)]

@@ -11,6 +11,7 @@ from retriever.search.legs import plan_legs
 from retriever.search.narrowing import apply_intents
 from retriever.search.report import report
 from retriever.search.request import Request
+from retriever.search.rerank import rerank
 from retriever.search.sections import build_sections, plan_windows
 
 
@@ -30,6 +31,7 @@ def _search(request: Request) -> Result:
         legs = plan_legs(request, narrowing)
     with request.timed("legs"):
         candidates = rank(request, legs)
+    candidates = rerank(request, narrowing, candidates)
     with request.timed("fetch"):
         fetched = fetch(request, plan_windows(candidates, options))
     with request.timed("sections"):
