@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from retriever.cli import delete, evaluate, ingest, keys, node, search, serve
+from retriever.cli import delete, evaluate, ingest, keys, mcp, node, reading, search, serve
 from retriever.errors import InputError, RetrieverError
 
 app = typer.Typer(
@@ -15,7 +15,12 @@ app = typer.Typer(
 )
 app.command()(search.search)
 app.command()(ingest.ingest)
+app.command()(reading.documents)
+app.command()(reading.read)
+app.command()(reading.grep)
+app.command()(reading.summarize)
 app.command()(delete.delete)
+app.command()(mcp.mcp)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)
 app.add_typer(keys.app, name="keys")

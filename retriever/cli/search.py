@@ -1,15 +1,13 @@
 """`retriever search`."""
 
-import hashlib
-import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from retriever.cli.common import CollectionFlag, JsonFlag, UrlFlag, flags_from, given, open_retriever
-from retriever.errors import InputError
+from retriever.cli.common import CollectionFlag, JsonFlag, UrlFlag, flags_from, given
+from retriever.cli.folder import open_for_folder, synced_view
 from retriever.options import SearchOptions
 
 _FOR_OTHER_COMMANDS = {"summary_top_n", "summary_clusters", "max_documents"}
@@ -32,18 +30,10 @@ def search(
     from retriever.cli.display import print_result
 
     options, complete = given(flags), True
-    if folder and not collection:
-        if url:
-            raise InputError("To copy a folder into a cluster, name the collection too, with -c.")
-        retriever = open_retriever(_own_collection(folder), [])
-    else:
-        retriever = open_retriever(collection, url)
+    retriever = open_for_folder(folder, collection, url)
     retriever.options(**options)  # a mistyped flag shows before a long ingest, not after
     if folder:
-        from retriever.cli.ingest import sync_for_search
-
-        scope, complete = sync_for_search(retriever, folder)
-        retriever = retriever.within(scope) if collection else retriever
+        retriever, complete = synced_view(retriever, folder, bool(collection))
     result = retriever.search(question, **options)
     if as_json:
         sys.stdout.buffer.write(result.to_json() + b"\n")
@@ -51,10 +41,3 @@ def search(
         print_result(result)
     if not complete:
         raise typer.Exit(1)
-
-
-def _own_collection(folder: Path) -> str:
-    """One for each path, so that a private folder never lands in a shared collection by accident."""
-    path = folder.expanduser().resolve()
-    name = re.sub(r"[^a-z0-9]+", "-", path.name.lower())[:40]
-    return f"in-{name}-{hashlib.sha256(bytes(path)).hexdigest()[:10]}"
