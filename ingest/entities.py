@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import regex
 
 from retriever.labels import fold
 from retriever.mappings import question_words
+from retriever.models.language import named_entities
+from retriever.settings import Settings
 from retriever.text import words_of
 
 SUBJECT = "subject="
@@ -36,7 +39,15 @@ _NUMBER = regex.compile(
     r"|(?!(?:1\d|20)\d\d-)\d{3,}+(?:-\d{2,}+)++|\d{5,}+)(?![\w-]|[.,]\d)"
 )
 _SENTENCE_START = regex.compile(r"(?<=(?:^|[.!?:\n])[\s\"'“(*#>-]{0,4})")
+_ARTICLE_OR_POSSESSIVE = regex.compile(r"^[Tt]he |['’]s?$")
 _QUALIFIER = regex.compile(r"\s*(?:[(,:]|\s[-–—]\s).*|\.[A-Za-z]{2,4}$")
+# The tagger's labels that are names. Dates and amounts are none.
+_TAGGED_TYPES = {
+    **dict.fromkeys(("PERSON", "PER"), "person"),
+    **dict.fromkeys(("GPE", "LOC", "FAC"), "place"),
+    **{label: label.lower() for label in ("ORG", "PRODUCT", "EVENT", "LAW")},
+    **dict.fromkeys(("WORK_OF_ART", "NORP", "LANGUAGE", "MISC"), ""),
+}
 
 
 class Name(NamedTuple):
@@ -46,6 +57,18 @@ class Name(NamedTuple):
 
 
 Finder = Callable[[str], Iterable[Name]]
+
+
+def name_finder(settings: Settings) -> Finder:
+    return partial(_with_tagger, settings.spacy_model) if settings.entity_finder == "spacy" else find_names
+
+
+def _with_tagger(model: str, text: str) -> Iterator[Name]:
+    yield from find_names(text)  # a tagger misses part numbers and addresses
+    for found in named_entities(text, model):
+        if found.kind in _TAGGED_TYPES:
+            name = _ARTICLE_OR_POSSESSIVE.sub("", " ".join(found.text.split()))
+            yield Name(name, _TAGGED_TYPES[found.kind], found.start)
 
 
 def find_names(text: str) -> Iterator[Name]:

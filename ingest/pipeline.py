@@ -17,6 +17,7 @@ from retriever.cluster.stored import key_of, to_info
 from retriever.cluster.writer import Change, Current, Writer
 from retriever.documents import Failure, Report
 from retriever.errors import CollectionMovedError, InputError, RefusedTextError
+from retriever.ingest.entities import Finder, find_names
 from retriever.ingest.incoming import Incoming
 from retriever.ingest.objects import Draft
 from retriever.models.embedder import Embedder
@@ -42,7 +43,11 @@ class _Batch:
 
 class Pipeline:
     def __init__(
-        self, writer: Writer, embedder_of: Callable[[Collection], Embedder], on_progress: Progress | None = None
+        self,
+        writer: Writer,
+        embedder_of: Callable[[Collection], Embedder],
+        on_progress: Progress | None = None,
+        finder: Finder = find_names,
     ) -> None:
         self.writer = writer
         self.report = Report()
@@ -51,6 +56,7 @@ class Pipeline:
         self._done = 0.0
         self._on_progress = on_progress
         self._embedder_of = embedder_of
+        self._finder = finder
         self._written = 0
 
     @property
@@ -134,7 +140,7 @@ class Pipeline:
             self._fail(incoming.name, incoming.reason)
             return None
         try:
-            return Draft(incoming, self._embedder)
+            return Draft(incoming, self._embedder, self._finder)
         except InputError as error:
             self._fail(incoming.id, str(error))
         except (UnicodeError, orjson.JSONEncodeError):

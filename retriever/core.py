@@ -215,13 +215,14 @@ class Retriever:
     def writing(self, on_progress: "Progress | None" = None) -> Iterator["Pipeline"]:
         """A pipeline into the collection, created if need be. Its writes are searchable when the block ends."""
         from retriever.cluster.writer import Writer
+        from retriever.ingest.entities import name_finder
         from retriever.ingest.pipeline import Pipeline
 
         if self.scope.callbacks:
             raise InputError("A view with a callback only reads. Write through one with a scope alone.")
         self.backend.forget()
         with closing(Writer(self._index(create=True), self._reopened)) as writer:
-            pipeline = Pipeline(writer, self.backend.embedder, on_progress)
+            pipeline = Pipeline(writer, self.backend.embedder, on_progress, name_finder(self.settings))
             writer.sweep()
             yield pipeline
             pipeline.finish()

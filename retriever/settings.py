@@ -95,6 +95,9 @@ class Settings(BaseSettings, SearchOptions):
         default="sag", description="Which tools an agent is offered. docs/agents.md lists both sets."
     )
     spacy_model: str = Field(default="en_core_web_sm", description="The spaCy model for intents: a name or a folder.")
+    entity_finder: Literal["rules", "spacy"] = Field(
+        default="rules", description="spacy adds spacy_model's names and types at ingest, at about twice the time."
+    )
 
     @classmethod
     def settings_customise_sources(

@@ -71,10 +71,11 @@ class Index:
         return [hits_of(reply) for reply in self.template_replies(name, searches)]
 
     def _template_reply(self, name: str, params: dict[str, Any]) -> dict[str, Any]:
-        needs, named = [self.profiles.templates[name]], {}
+        needs = [self.profiles.templates[name]]
+        named = {"include_named_queries_score": "true"} if name in ("hybrid", "hop") else {}
         if name == "hybrid":
             needs.append(fusion_pipeline(self.profiles, self.collection.fusion_version))
-            named = {"search_pipeline": needs[1].id, "include_named_queries_score": "true"}
+            named["search_pipeline"] = needs[1].id
         body = {"id": needs[0].id, "params": params}
         try:
             return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)

@@ -37,6 +37,14 @@ def load_pipeline(name: str, components: tuple[str, ...]) -> "Language":
         raise ModelError(f"The spaCy model {name} could not be loaded: {error}") from error
 
 
+def named_entities(text: str, model: str) -> list[Word]:
+    """Here a word's kind is the model's label, such as ORG."""
+    with _LOCK:
+        pipeline = load_pipeline(model, ("transformer", "tok2vec", "ner"))
+        with pipeline.memory_zone():
+            return [Word(span.text, span.start_char, span.end_char, span.label_) for span in pipeline(text).ents]
+
+
 def tag(text: str, model: str) -> list[Word]:
     # Outside a memory zone spaCy keeps every word that it ever saw, and a zone serves one thread.
     with _LOCK:
