@@ -38,7 +38,7 @@ class Readiness:
             with suppress(NotFoundError):  # with no collection yet, it is ready for the first upload
                 self._retriever.read(lambda index: index.search({"match_none": {}}, size=0))
                 if not self._warm:
-                    self._retriever.search("Load the models", strategy="fast", rerank=None, images=False)
+                    self._retriever.search("Load the models", strategy="fast", rerank="off", images=False)
                     self._warm = True
         except Exception as error:
             logger.warning("Not ready: %s", error)
