@@ -45,10 +45,14 @@ class Draft:
         """The same document under another version, for a collection whose model may have changed."""
         return Draft(self.incoming, embedder, self._find_names)
 
+    @property
+    def room(self) -> int:
+        """The most tokens that a paragraph may have."""
+        return int(self.embedder.runtime.max_tokens * (1 - _CONTEXT_SHARE)) - _RESERVED_TOKENS
+
     @cached_property
     def pieces(self) -> list[Piece]:
-        room = int(self.embedder.runtime.max_tokens * (1 - _CONTEXT_SHARE)) - _RESERVED_TOKENS
-        return split(self.incoming.content.blocks, self._count, room)
+        return split(self.incoming.content.blocks, self._count, self.room)
 
     @cached_property
     def passages(self) -> list[tuple[str, str]]:

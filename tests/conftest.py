@@ -32,6 +32,26 @@ def cluster():
         yield {"url": "http://{host}:{port}".format(**container.get_config())}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def searches_as_reader():
+    """With TEST_READER=user:password, every search is sent as that user, and only the rest as RETRIEVER_USER."""
+    if not (reader := os.environ.get("TEST_READER")):
+        yield
+        return
+    from retriever.cluster.hosts import QuietConnection, basic_auth
+
+    send = QuietConnection.perform_request
+
+    def send_as_either(connection, method, path, *arguments, headers=None, **options):
+        is_read = any(endpoint in path for endpoint in ("/_search", "/_msearch", "/_mapping/field"))
+        headers = basic_auth(*reader.split(":")) if is_read and connection.use_ssl else headers
+        return send(connection, method, path, *arguments, headers=headers, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(QuietConnection, "perform_request", send_as_either)
+        yield
+
+
 def retrievers(cluster):
     made = []
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from retriever.cli import delete, evaluate, ingest, keys, mcp, node, reading, search, serve
+from retriever.cli import delete, evaluate, ingest, keys, mcp, node, operations, reading, search, serve
 from retriever.errors import InputError, RetrieverError
 
 app = typer.Typer(
@@ -23,6 +23,10 @@ app.command()(delete.delete)
 app.command()(mcp.mcp)
 app.command("eval")(evaluate.evaluate)
 app.command()(serve.serve)
+app.command()(operations.install)
+app.command()(operations.export)
+app.command()(operations.doctor)
+app.command()(operations.reindex)
 app.add_typer(keys.app, name="keys")
 app.add_typer(node.app, name="node")
 
