@@ -7,6 +7,7 @@ import uuid
 
 import pytest
 from hypothesis import settings
+from proxy import Proxy, direct_client, serving
 
 from retriever import Retriever
 
@@ -82,3 +83,19 @@ def make_shared_retriever(cluster):
 @pytest.fixture
 def retriever(make_retriever):
     return make_retriever()
+
+
+@pytest.fixture
+def direct(cluster):
+    """An HTTP client that reaches the test cluster without the product."""
+    with direct_client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def proxy(direct):
+    """Stands before the test cluster at `proxy.url`, under the path /os."""
+    proxy = Proxy(direct, "/os")
+    with serving(proxy) as url:
+        proxy.url = f"{url}/os/"
+        yield proxy
