@@ -41,7 +41,7 @@ def progress_bar() -> Iterator[Callable[[float, int | None], None]]:
         yield show
     finally:
         if bar.live.is_started:
-            bar.live.stop()
+            bar.stop()
 
 
 def print_report(report: Report, as_json: bool, summary: str = "") -> None:
