@@ -1,7 +1,8 @@
 // A section as a card: where it is from, its text with the question's words marked, and why it ranked.
 
 import { linkWith } from "./address.js";
-import { counted, element } from "./dom.js";
+import { element } from "./dom.js";
+import { blocks, inUtf16 } from "./text.js";
 
 const LEGS = {
   keyword: ["Words", "by the question's words"],
@@ -13,11 +14,10 @@ const LEGS = {
 };
 
 export function card(section, reply) {
-  const pages = section.pages.length > 1 ? `pp. ${section.pages[0]}–${section.pages.at(-1)}` : `p. ${section.pages[0]}`;
   const hit = reply.hits.find((one) => one.chunk_id === section.chunk_id);
   const title = section.title || section.document_id.split("/").at(-1);
   const open = element("a", { class: "open", href: linkWith({ chunk: section.chunk_id }), dir: "auto" }, title);
-  const place = [section.document_id, section.pages.length && pages].filter(Boolean).join(" · ");
+  const page = hit?.page ?? section.pages[0];
   const heading = section.heading.split(" > ").filter((part) => part !== title).slice(-2).join(" › ");
   const [text, unfold] = passage(section, hit);
   const onclick = (event) => event.target.closest("a, button") || String(getSelection()) || open.click();
@@ -26,7 +26,7 @@ export function card(section, reply) {
     { class: "card", onclick },
     element("span", { class: "rank" }, String(section.rank)),
     element("h2", {}, open, heading && element("bdi", {}, heading)),
-    element("p", { class: "place", dir: "auto" }, place),
+    element("p", { class: "place" }, element("bdi", {}, section.document_id), page && element("span", {}, `page ${page}`)),
     text,
     element("footer", {}, reasons(section, hit, reply), unfold),
   );
@@ -38,33 +38,16 @@ function passage(section, hit) {
   const marks = inUtf16(content, section.highlights);
   const at = hit ? content.indexOf(hit.text) : -1;
   const [start, end] = at < 0 ? [0, content.length] : [at, at + hit.text.length];
-  const part = (from, to, kind) => element("span", { class: kind }, marked(content, marks, from, to));
+  const part = (from, to, kind) => element("span", { class: kind }, blocks(content, marks, from, to));
   const parts = [part(0, start, "around"), part(start, end, "best"), part(end, content.length, "around")];
-  const text = element("p", { class: "passage", dir: "auto" }, parts);
+  const text = element("p", { class: "passage" }, parts);
   if (end - start === content.length) return [text, null];
-  const label = `Whole section, ${counted(section.chunk_ids.length, "paragraph")}`;
+  const label = "Whole section";
   const onclick = ({ currentTarget: button }) => {
     button.ariaExpanded = text.classList.toggle("whole");
-    button.textContent = text.classList.contains("whole") ? "Best paragraph only" : label;
+    button.textContent = text.classList.contains("whole") ? "Best paragraph" : label;
   };
   return [text, element("button", { type: "button", class: "quiet", "aria-expanded": "false", onclick }, label)];
-}
-
-/** The server counts code points. In a JavaScript string, an emoji or a rare ideograph takes two places. */
-function inUtf16(text, ranges) {
-  const places = [0];
-  for (const letter of text) places.push(places.at(-1) + letter.length);
-  return ranges.map(([start, end]) => [places[start], places[end]]);
-}
-
-function marked(text, marks, from, to) {
-  const nodes = [];
-  let done = from;
-  for (const [start, end] of marks.filter(([start, end]) => start >= from && end <= to)) {
-    nodes.push(text.slice(done, start), element("mark", {}, text.slice(start, end)));
-    done = end;
-  }
-  return [...nodes, text.slice(done, to)];
 }
 
 function reasons(section, hit, reply) {

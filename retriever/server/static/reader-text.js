@@ -2,6 +2,7 @@
 
 import { getJson } from "./api.js";
 import { element, note } from "./dom.js";
+import { blocks } from "./text.js";
 
 const STEP = 40;
 
@@ -9,7 +10,7 @@ export function showText(body, { document, paragraphs, chunk, sectionIds }, noti
   const draw = (paragraph) => {
     const isBest = paragraph.chunk_id === chunk?.chunk_id;
     const kind = isBest ? "best" : sectionIds.includes(paragraph.chunk_id) && "around";
-    return element("p", { class: kind, dir: "auto" }, isBest ? element("mark", {}, paragraph.text) : paragraph.text);
+    return element(isBest ? "mark" : "p", { class: kind }, blocks(paragraph.text));
   };
 
   /** A button that gives way to the next paragraphs on its side of the range from `start` to before `end`. */

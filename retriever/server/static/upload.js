@@ -10,7 +10,7 @@ let queue = Promise.resolve();
 export function offerUpload(caller) {
   limit = caller.max_upload_bytes;
   zone.hidden = !caller.write;
-  byId("upload-limit").textContent = `PDF, Office, web pages, mail and text, up to ${limit / 1e6} MB`;
+  byId("upload-limit").textContent = `PDF, Office, HTML, mail or text, up to ${limit / 1e6} MB`;
 }
 
 function enqueue(files) {

@@ -1,0 +1,47 @@
+"""Runs the REST server on a free loopback port, with keys of its own."""
+
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import httpx
+
+from retriever.server.app import create_app
+from retriever.server.keys import Keys
+from retriever.server.listen import http_server, listen, url_of
+
+
+@dataclass
+class Served:
+    url: str
+    keys: Keys
+    clients: list = field(default_factory=list)
+
+    def key(self, scope=None, write=False):
+        return self.keys.add(f"key{len(self.keys.all())}", scope, write)
+
+    def client(self, scope=None, write=False, key=None):
+        """Its relative paths start at /api/v1."""
+        headers = {"authorization": f"Bearer {key or self.key(scope, write)}"}
+        self.clients.append(httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False))
+        return self.clients[-1]
+
+    def get(self, path, **options):
+        """Without a key, unless the options bring one."""
+        return httpx.get(self.url + path, trust_env=False, **options)
+
+
+@contextmanager
+def serving(retriever, folder, **options):
+    with listen("127.0.0.1", 0) as listener:
+        served = Served(url_of(listener), Keys(folder / "keys.json"))
+        server = http_server(create_app(retriever, served.keys, **options))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            yield served
+        finally:
+            for client in served.clients:
+                client.close()
+            server.should_exit = True
+            thread.join()
