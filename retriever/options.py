@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from retriever.errors import InputError
 
 MAX_QUESTION_CHARS = 4000
+MAX_PHRASE_CHARS = 200
 
 IntentName = Literal["main_entity_phrase", "key_term_phrases", "date_range", "facet_filter"]
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,10 +48,12 @@ class SearchOptions(BaseModel):
         default=list(get_args(IntentName)), description="Which intents apply."
     )
     main_entity: str | None = Field(
-        default=None, max_length=200, description="What the documents should be about. Detected when not given."
+        default=None,
+        max_length=MAX_PHRASE_CHARS,
+        description="What the documents should be about. Detected when not given.",
     )
-    key_terms: Texts | None = Field(
-        default=None, max_length=20, description="Terms the documents should mention. Detected when not given."
+    key_terms: Annotated[list[Annotated[str, Field(max_length=MAX_PHRASE_CHARS)]], BeforeValidator(_listed)] | None = (
+        Field(default=None, max_length=20, description="Terms the documents should mention. Detected when not given.")
     )
     date_range: Any = Field(
         default=None, description='A period: "last quarter", "2023-01-01/2023-06-30". Detected when not given.'

@@ -9,13 +9,19 @@ from retriever.cluster.stored import PARAGRAPHS, Query, all_of
 
 MOST_DOCUMENTS = 500
 MOST_PARAGRAPHS = 5000
+_OPENING_PARAGRAPHS = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Mention:
     count: int
     first: int  # the offset of the first paragraph that has the phrase, or -1 for the title
+    size: int  # of the document
     in_period: bool
+
+    @property
+    def opens(self) -> bool:
+        return self.first < _OPENING_PARAGRAPHS
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +75,8 @@ def _in_period(bucket: dict[str, Any]) -> bool:
 
 def _mentions(reply: dict[str, Any]) -> Mentions:
     by_key = {
-        one["key"]: Mention(one["doc_count"], int(one["first"]["value"]), _in_period(one)) for one in _buckets(reply)
+        one["key"]: Mention(one["doc_count"], int(one["first"]["value"]), int(one["size"]["value"]), _in_period(one))
+        for one in _buckets(reply)
     }
     return Mentions(
         by_key, reply.get("terminated_early", False) or reply["aggregations"]["found"]["sum_other_doc_count"] > 0

@@ -7,8 +7,6 @@ from retriever.cluster.stored import Query, all_of, any_of
 from retriever.intents.detection import Detected
 from retriever.intents.phrases import Phrase
 
-_OPENING_PARAGRAPHS = 2
-
 
 @dataclass(frozen=True, slots=True)
 class Selection:
@@ -38,7 +36,7 @@ def about_entity(detected: Detected, found: dict[str, Mentions], strict: bool) -
     entity = min(candidates, key=lambda one: (found[one.text].capped, len(found[one.text].by_key), -len(one.text)))
     mentions = found[entity.text].by_key
     often = max(3, max(mention.count for mention in mentions.values()) / 4)
-    about = {key for key, mention in mentions.items() if mention.first < _OPENING_PARAGRAPHS or mention.count >= often}
+    about = {key for key, mention in mentions.items() if mention.opens or mention.count >= often}
     return _selection([entity], about or set(mentions), found)
 
 
@@ -46,8 +44,6 @@ def with_terms(
     terms: list[Phrase], found: dict[str, Mentions], within: set[str] | None, given: bool
 ) -> Selection | None:
     """Documents must mention every given term. Detected ones are guesses: one that would leave nothing is left out."""
-    if not terms:
-        return None
     kept: list[Phrase] = []
     keys = within
     for term in sorted(terms, key=lambda one: (found[one.text].capped, len(found[one.text].by_key))):
@@ -56,11 +52,7 @@ def with_terms(
         if given or (left and not (mentions.capped and kept)):
             kept.append(term)
             keys = left
-    return (
-        _selection([term for term in terms if term in kept], keys or set(), found)
-        if kept
-        else Selection(terms, set(), set())
-    )
+    return _selection([term for term in terms if term in kept], keys or set(), found) if kept else None
 
 
 def _titled(mentions: Mentions) -> bool:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from retriever.mappings import question_words
 from retriever.models.language import Word
+from retriever.options import MAX_PHRASE_CHARS
 
 Span = tuple[int, int]
 
@@ -36,6 +37,9 @@ class Phrase:
     text: str
     span: Span = (0, 0)
     owner: bool = False  # as in "Acme's"
+
+    def overlaps(self, other: "Phrase") -> bool:
+        return self.span[0] < other.span[1] and other.span[0] < self.span[1]
 
 
 def is_named(words: Sequence[Word], at: int, cased: bool) -> bool:
@@ -117,6 +121,6 @@ def _phrase(question: str, words: Sequence[Word], run: list[int]) -> Phrase:
 def _distinct(phrases: list[Phrase]) -> list[Phrase]:
     first: dict[str, Phrase] = {}
     for phrase in phrases:
-        if len(phrase.text) > 1 and any(letter.isalpha() for letter in phrase.text):
+        if 1 < len(phrase.text) <= MAX_PHRASE_CHARS and any(letter.isalpha() for letter in phrase.text):
             first.setdefault(phrase.text.lower(), phrase)
     return list(first.values())

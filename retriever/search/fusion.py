@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from retriever.errors import ClusterError
 from retriever.profiles import RANK_CONSTANT
 from retriever.search.candidates import Candidate, Place, to_candidate
 from retriever.search.legs import Leg
@@ -14,9 +15,10 @@ def rank(request: Request, legs: list[Leg]) -> list[Candidate]:
     """Every candidate of every leg, best first."""
     where = request.filter
     shared = {"has_filter": bool(where), "filter": where}
-    native = _fuses_natively(request, legs)
-    candidates = (_fuse_natively if native else _fuse_here)(request, legs, shared)
-    request.stats["fusion"] = "native" if native else "python" if len(legs) > 1 else "none"
+    candidates = _fuse_natively(request, legs, shared) if _fuses_natively(request, legs) else None
+    request.stats["fusion"] = "native" if candidates is not None else "python" if len(legs) > 1 else "none"
+    if candidates is None:
+        candidates = _fuse_here(request, legs, shared)
     _warn_of_threshold(request, legs, candidates)
     # OpenSearch sums in single precision, so only rounded scores tie alike in both.
     return sorted(candidates, key=lambda one: (-one.score, one.version, one.offset))
@@ -29,17 +31,24 @@ def _fuses_natively(request: Request, legs: list[Leg]) -> bool:
     return wanted and alike and collection.native_fusion and not collection.restricted
 
 
-def _fuse_natively(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate]:
+def _fuse_natively(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate] | None:
+    """None if the legs together have more clauses than one request may."""
     depth = legs[0].depth
     listed = [{**leg.params, "follows": place > 0} for place, leg in enumerate(legs)]
-    hits = request.index.run_template(
-        "hybrid", {**shared, "named": True, "legs": listed, "depth": depth, "size": depth * len(legs)}
-    )
+    params = {**shared, "named": True, "legs": listed, "depth": depth, "size": depth * len(legs)}
+    try:
+        hits = request.index.run_template("hybrid", params)
+    except ClusterError as error:
+        if "maxClauseCount" in str(error):
+            return None
+        raise
     candidates = [to_candidate(hit) for hit in hits]
     for leg in legs:
         # A named leg scores whatever it matches, also below its depth.
         scores = [
-            (hit["matched_queries"][leg.name], at) for at, hit in enumerate(hits) if leg.name in hit["matched_queries"]
+            (hit["matched_queries"][leg.name], at)
+            for at, hit in enumerate(hits)
+            if leg.name in hit.get("matched_queries", ())
         ]
         for place, (score, at) in enumerate(sorted(scores, key=lambda pair: -pair[0])[:depth], 1):
             candidates[at].legs[leg.name] = (place, score)

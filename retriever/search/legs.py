@@ -1,5 +1,6 @@
 """Plans the legs of a search, as parameters for the templates in profiles/."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,9 @@ from retriever.syntax import parse, ranking_query
 from retriever.text import words_of
 
 DEPTH = 50
+# A term becomes up to three of the 1,024 clauses that a request may have. Each Asian character is one.
+_MOST_TERMS = 300
+_TERM = re.compile(r"[^\W_\u0e00-\uffff]+|[^\s\x00-\u0dff]")
 # The most that recency adds, as a share of the score. Cosine scores lie so close that they need less.
 _RECENCY_WEIGHT, _WEIGHT_FOR_RECENT, _SEMANTIC_SHARE = 0.1, 0.5, 0.25
 
@@ -43,7 +47,7 @@ def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> lis
         *stages,
         *([(1, narrowing.remainder or words, narrowing.filter)] if narrowing.filter else []),
     ):
-        plan = _Stage(request, stage, text, selection, narrowing.recent, depth)
+        plan = _Planner(request, stage, text, selection, narrowing.recent, depth)
         if not words:
             legs.append(plan.listing())
             continue
@@ -54,7 +58,7 @@ def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> lis
     if mode == "hybrid_rrf" and (codes := _codes(words)):
         # A model cannot tell KX-4417 from KX-4471, so its leg must not outvote the exact match.
         legs.append(
-            _Stage(request, 0, words, None if stages else narrowing.filter, narrowing.recent, depth).exact(codes)
+            _Planner(request, 0, words, None if stages else narrowing.filter, narrowing.recent, depth).exact(codes)
         )
     return legs
 
@@ -65,11 +69,11 @@ def _codes(question: str) -> list[str]:
         code for code in identifier_pattern().findall(question) if len(code) > 2 and not code.replace("-", "").isalpha()
     ]
     others = [word for word in words_of(identifier_pattern().sub(" ", question)) if word not in question_words()]
-    return codes if len(others) <= 4 else []
+    return codes if len(codes) <= 4 and len(others) <= 4 else []
 
 
 @dataclass(slots=True)
-class _Stage:
+class _Planner:
     request: Request
     number: int
     text: str
@@ -89,11 +93,12 @@ class _Stage:
 
     def semantic(self) -> Leg:
         request = self.request
-        name, given, own = semantic_stage(request, self.number)
+        stage = semantic_stage(request, self.number)
+        given = stage.arguments
         threshold = _threshold(request) if given.similarity_threshold is None else given.similarity_threshold
         depth = given.k or self.depth
         arguments = {
-            **own,
+            **stage.own,
             "vector": orjson.dumps(request.vector(given.text or self.text), option=orjson.OPT_SERIALIZE_NUMPY)[
                 1:-1
             ].decode(),
@@ -102,19 +107,18 @@ class _Stage:
             "exact_scoring": request.index.collection.restricted,
         }
         selection = all_of(self.selection, request.as_filter(parse(given.filter_query)))
-        leg = self._leg("semantic", {f"semantic_{name}": arguments, "question": self.text}, selection, _SEMANTIC_SHARE)
+        leg = self._leg(
+            "semantic", {f"semantic_{stage.template}": arguments, "question": self.text}, selection, _SEMANTIC_SHARE
+        )
         return Leg(leg.name, leg.params, depth, given.knn_boost, threshold)
 
     def _keyword_params(self) -> dict[str, Any]:
         question = self.request.question
         if not all(term.plain for term in question.terms):
             return {"keyword": True, "has_ranking": True, "ranking": ranking_query(question)}
+        text = _within_clause_limit(self.text, self.request)
         # "The Who" and "to be or not to be" have no other words.
-        return {
-            "keyword": True,
-            "question": self.text,
-            "keep_all_words": question_words().issuperset(words_of(self.text)),
-        }
+        return {"keyword": True, "question": text, "keep_all_words": question_words().issuperset(words_of(text))}
 
     def _leg(self, kind: str, params: dict[str, Any], selection: Query | None, recency_share: float = 1) -> Leg:
         name = f"{kind}_with_intents" if self.number else kind
@@ -126,17 +130,29 @@ class _Stage:
     def _recency(self, share: float) -> dict[str, Any]:
         if not (stage := recency_stage(self.request, self.number)):
             return {}
-        name, given, own = stage
+        given = stage.arguments
         usual = _WEIGHT_FOR_RECENT if self.recent else _RECENCY_WEIGHT
         weight = share * (usual if given.weight is None else given.weight)
         arguments = {
-            **own,
+            **stage.own,
             **given.model_dump(),
             "origin": origin_of(given, self.request),
             "weight": weight,
             "tail": weight / 2,
         }
-        return {"recency": True, "query_score_mode": given.query_score_mode, f"recency_{name}": arguments}
+        return {"recency": True, "query_score_mode": given.query_score_mode, f"recency_{stage.template}": arguments}
+
+
+def _within_clause_limit(text: str, request: Request) -> str:
+    if len(text) <= _MOST_TERMS:
+        return text
+    words = [word for word in dict.fromkeys(text.lower().split()) if word not in question_words()] or text.split()[:1]
+    text = " ".join(words) if len(_TERM.findall(text)) > _MOST_TERMS else text
+    terms = list(_TERM.finditer(text))
+    if len(terms) <= _MOST_TERMS:
+        return text
+    request.warn(f"The question is so long that only its first {_MOST_TERMS} terms were matched by keyword.")
+    return text[: terms[_MOST_TERMS].start()]
 
 
 def _threshold(request: Request) -> float:

@@ -11,7 +11,7 @@ from retriever.options import SearchOptions
 from retriever.results import Section
 from retriever.search.candidates import Candidate, Place
 from retriever.search.fetch import Fetched
-from retriever.search.selection import runs, select
+from retriever.search.selection import select
 
 # Neighbours' lengths are unknown until they are fetched, so a little more is asked for than will fit.
 _SPARE = 1.15
@@ -24,10 +24,8 @@ def plan_windows(candidates: list[Candidate], options: SearchOptions) -> list[Pl
         return hits
     known = {candidate.place: candidate.tokens for candidate in candidates}
     usual = max(1, round(fmean(known.values())))
-    return [
-        *hits,
-        *select(candidates, options, options.max_tokens * _SPARE + usual, lambda place: known.get(place, usual)),
-    ]
+    spans = select(candidates, options, options.max_tokens * _SPARE + usual, lambda place: known.get(place, usual))
+    return [*hits, *(place for span in spans for place in span.places)]
 
 
 def build_sections(
@@ -46,26 +44,30 @@ def build_sections(
             return None
         return count_tokens(paragraph.gap + paragraph.text) if recount else paragraph.tokens
 
-    hits = {hit.place: hit for hit in candidates[: options.top_k]}
-    chosen = select(candidates, options, options.max_tokens, cost)
-    if hits and not chosen:
+    hits = candidates[: options.top_k]
+    spans = select(candidates, options, options.max_tokens, cost)
+    if hits and not spans:
         warn(f"The best paragraph was cut to fit max_tokens ({options.max_tokens}). Raise it to see the rest.")
-        best = candidates[0]
-        paragraph = _opening(fetched.paragraphs[best.place], options.max_tokens, count_tokens)
-        return [_section(fetched.documents[best.version], [paragraph], best, 1)] if paragraph.text else []
-    if left_out := len(hits.keys() - chosen.keys()):
+        paragraph = _opening(fetched.paragraphs[hits[0].place], options.max_tokens, count_tokens)
+        return (
+            [_section(fetched.documents[hits[0].version], [paragraph], hits[0], hits[0].score, 1)]
+            if paragraph.text
+            else []
+        )
+    if left_out := len({hit.place for hit in hits}.difference(*(span.places for span in spans))):
         warn(
             f"{left_out} of the {len(hits)} hits did not fit max_tokens ({options.max_tokens}). Raise it to read them."
         )
-    run_of = {
-        place: run for run in (runs(chosen) if options.expand else [[place] for place in chosen]) for place in run
-    }
-    sections: dict[Place, Section] = {}
-    for place, hit in hits.items():
-        if (run := run_of.get(place)) and run[0] not in sections:
-            paragraphs = [fetched.paragraphs[member] for member in run]
-            sections[run[0]] = _section(fetched.documents[hit.version], paragraphs, hit, len(sections) + 1)
-    return list(sections.values())
+    return [
+        _section(
+            fetched.documents[span.best.version],
+            [fetched.paragraphs[at] for at in span.places],
+            span.best,
+            span.score,
+            rank,
+        )
+        for rank, span in enumerate(spans, 1)
+    ]
 
 
 def _opening(paragraph: Paragraph, budget: int, count_tokens: Callable[[str], int]) -> Paragraph:
@@ -74,7 +76,7 @@ def _opening(paragraph: Paragraph, budget: int, count_tokens: Callable[[str], in
     return replace(paragraph, text=text[:length], end=paragraph.start + length)
 
 
-def _section(document: DocumentInfo, paragraphs: list[Paragraph], best: Candidate, rank: int) -> Section:
+def _section(document: DocumentInfo, paragraphs: list[Paragraph], best: Candidate, score: float, rank: int) -> Section:
     first, centre = paragraphs[0], paragraphs[best.offset - paragraphs[0].offset]
     pages = {page for one in paragraphs if one.page for page in range(one.page, (one.last_page or one.page) + 1)}
     return Section(
@@ -88,6 +90,6 @@ def _section(document: DocumentInfo, paragraphs: list[Paragraph], best: Candidat
         pages=sorted(pages),
         chunk_ids=[paragraph.chunk_id for paragraph in paragraphs],
         rank=rank,
-        score=best.score,
+        score=score,
         best_chunk_id=centre.chunk_id,
     )

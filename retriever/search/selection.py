@@ -1,7 +1,7 @@
 """Decides which paragraphs the budget is spent on. It knows places, scores and costs, and no text."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
 
@@ -10,107 +10,123 @@ from retriever.search.candidates import Candidate, Place
 
 # What a candidate lends of its score to each step away from it.
 _LENDING = 0.3
-# How far apart two candidates of one cluster may lie, in paragraphs, divided by the number of clusters.
-_REACH = 9
+# A lone cluster takes in hits this many paragraphs from its centre. Several share that by their square.
+_REACH = 12
+
 
 Cost = Callable[[Place], int | None]  # None where there is no paragraph, or it fails the filter
 
 
 @dataclass(slots=True)
-class _Cluster:
-    centre: Candidate
+class Span:
+    """The paragraphs of one section."""
+
+    best: Candidate
+    score: float
     first: int
     last: int
+    grows: bool
+
+    def beyond(self, step: int) -> Place:
+        return self.best.version, self.last + 1 if step > 0 else self.first - 1
+
+    @property
+    def places(self) -> list[Place]:
+        return [(self.best.version, offset) for offset in range(self.first, self.last + 1)]
 
 
-def select(candidates: list[Candidate], options: SearchOptions, budget: float, cost: Cost) -> dict[Place, None]:
-    """In order of merit: the hits, then each cluster's gaps and neighbours, then where evidence is most likely."""
-    spending = _Spending(budget, cost)
-    hits = candidates[: options.top_k]
-    for hit in hits:
-        if not spending.take(hit.place):
-            return spending.taken  # a weaker hit, or mere context, must not take its place
+def select(candidates: list[Candidate], options: SearchOptions, budget: float, cost: Cost) -> list[Span]:
+    """The hits are paid for first, then the centres' neighbours and the gaps, then what is likeliest to be evidence."""
+    plan = _Plan(budget, cost)
+    hits = []
+    for hit in candidates[: options.top_k]:
+        if not plan.buy(hit.place):
+            break  # a weaker hit must not take its place
+        hits.append(hit)
     if not options.expand:
-        return spending.taken
-    clusters = _clusters(candidates, options)
-    for cluster in clusters:
-        for step in (1, -1):
-            spending.take((cluster.centre.version, cluster.centre.offset + step))
-    for cluster in clusters:
-        spending.extend(cluster.centre.place, 1, cluster.last)
-        spending.extend(cluster.centre.place, -1, cluster.first)
-    _grow(clusters, candidates, options, spending)
-    return spending.taken
+        return [Span(hit, hit.score, hit.offset, hit.offset, False) for hit in hits]
+    evidence = _evidence(candidates)
+    reach = _REACH // options.clusters**2
+    expanded = list(dict.fromkeys(hit.version for hit in hits))[: options.expand_top_items]
+    free_centres = Counter(dict.fromkeys(expanded, options.clusters))
+    rest = [one for one in candidates[len(hits) :] if one.version in free_centres] if len(hits) == options.top_k else []
+    ordered = sorted(hits[1:], key=lambda one: -evidence[one.place])
+    next_best = 0.0
+    for one in (*hits[:1], *ordered, *sorted(rest, key=lambda one: -evidence[one.place])):
+        if one.place in plan.owned:
+            continue
+        if len(plan.spans) == options.top_k or not plan.buy(one.place):
+            next_best = evidence[one.place]
+            break
+        if free_centres[one.version] > 0:
+            free_centres[one.version] -= 1
+            centre = plan.open(one, evidence[one.place], grows=True)
+            plan.widen(centre, 1)
+            plan.widen(centre, -1)
+        elif not plan.join_cluster(one, reach):
+            plan.open(one, evidence[one.place], grows=False)
+    _grow(plan, evidence, max(reach, 1), next_best)
+    return plan.spans
 
 
-class _Spending:
+class _Plan:
     def __init__(self, budget: float, cost: Cost) -> None:
-        self.taken: dict[Place, None] = {}
+        self.spans: list[Span] = []
+        self.owned: set[Place] = set()
+        self._paid: set[Place] = set()
         self._left, self._cost = budget, cost
 
-    def take(self, place: Place) -> bool:
-        if place in self.taken:
-            return True
-        cost = self._cost(place) if place[1] >= 0 else None
-        if cost is None or cost > self._left:
+    def buy(self, *places: Place) -> bool:
+        """All of them or none."""
+        costs = [self._cost(place) if place[1] >= 0 else None for place in places if place not in self._paid]
+        if None in costs or (total := sum(filter(None, costs))) > self._left:
             return False
-        self._left -= cost
-        self.taken[place] = None
+        self._left -= total
+        self._paid.update(places)
         return True
 
-    def extend(self, start: Place, step: int, limit: int) -> None:
-        version, offset = start
-        while offset != limit and self.take((version, offset + step)):
-            offset += step
+    def open(self, best: Candidate, evidence: float, grows: bool) -> Span:
+        score = min(evidence, self.spans[-1].score) if self.spans else evidence  # scores fall with the rank
+        self.owned.add(best.place)
+        self.spans.append(Span(best, round(score, 6), best.offset, best.offset, grows))
+        return self.spans[-1]
+
+    def widen(self, span: Span, step: int) -> bool:
+        return self._stretch(span, span.beyond(step)[1])
+
+    def join_cluster(self, one: Candidate, reach: int) -> bool:
+        near = (span for span in self.spans if span.grows and span.best.version == one.version)
+        return any(abs(span.best.offset - one.offset) <= reach and self._stretch(span, one.offset) for span in near)
+
+    def _stretch(self, span: Span, to: int) -> bool:
+        added = [(span.best.version, offset) for offset in (*range(to, span.first), *range(span.last + 1, to + 1))]
+        if not (self.owned.isdisjoint(added) and self.buy(*added)):
+            return False
+        self.owned.update(added)
+        span.first, span.last = min(span.first, to), max(span.last, to)
+        return True
 
 
-def _clusters(candidates: list[Candidate], options: SearchOptions) -> list[_Cluster]:
-    """Those of the top documents, in the order of their centres."""
-    hits = candidates[: options.top_k]
-    expanded = list(dict.fromkeys(hit.version for hit in hits))[: options.expand_top_items]
-    by_document: dict[str, list[_Cluster]] = {version: [] for version in expanded}
-    reach, clusters = max(1, _REACH // options.clusters), []
-    for hit in hits:
-        if (own := by_document.get(hit.version)) is None:
-            continue
-        if len(own) < options.clusters:
-            own.append(_Cluster(hit, hit.offset, hit.offset))
-            clusters.append(own[-1])
-        elif near := next((one for one in own if one.first - reach <= hit.offset <= one.last + reach), None):
-            near.first, near.last = min(near.first, hit.offset), max(near.last, hit.offset)
-    return clusters
+def _grow(plan: _Plan, evidence: dict[Place, float], reach: int, bar: float) -> None:
+    """Moves the centres' edges outward, the likeliest first, while that beats the best candidate left out."""
 
+    def edge(at: int, step: int) -> tuple[float, int, int, int]:
+        span = plan.spans[at]
+        place = span.beyond(step)
+        return -evidence.get(place, 0), abs(place[1] - span.best.offset), at, step
 
-def _grow(clusters: list[_Cluster], candidates: list[Candidate], options: SearchOptions, spending: _Spending) -> None:
-    """Moves the clusters' edges outward, the likeliest first."""
-    evidence = _evidence(candidates, {cluster.centre.version for cluster in clusters})
-    farthest = 1 + options.max_tokens * _REACH // (4096 * options.clusters)
-    edges = [(-1.0, at, step, cluster.centre.offset) for at, cluster in enumerate(clusters) for step in (1, -1)]
+    edges = [edge(at, step) for at, span in enumerate(plan.spans) if span.grows for step in (1, -1)]
     heapify(edges)
-    while edges:
-        _, at, step, offset = heappop(edges)
-        centre = clusters[at].centre
-        if spending.take((centre.version, offset)) and (distance := abs(offset + step - centre.offset)) <= farthest:
-            likelihood = max(evidence.get((centre.version, offset + step), 0), centre.score * _LENDING**2 / distance)
-            heappush(edges, (-likelihood, at, step, offset + step))
+    while edges and -edges[0][0] >= bar:
+        _, distance, at, step = heappop(edges)
+        if distance <= reach and plan.widen(plan.spans[at], step):
+            heappush(edges, edge(at, step))
 
 
-def _evidence(candidates: list[Candidate], versions: set[str]) -> dict[Place, float]:
+def _evidence(candidates: list[Candidate]) -> dict[Place, float]:
     evidence: dict[Place, float] = defaultdict(float)
+    shares = [(distance, _LENDING ** abs(distance)) for distance in range(-2, 3)]
     for candidate in candidates:
-        if candidate.version in versions:
-            for distance in range(-2, 3):
-                evidence[candidate.version, candidate.offset + distance] += candidate.score * _LENDING ** abs(distance)
+        for distance, share in shares:
+            evidence[candidate.version, candidate.offset + distance] += candidate.score * share
     return evidence
-
-
-def runs(places: dict[Place, None]) -> Iterator[list[Place]]:
-    """The places that touch, each run in reading order."""
-    run: list[Place] = []
-    for version, offset in sorted(places):
-        if run and run[-1] != (version, offset - 1):
-            yield run
-            run = []
-        run.append((version, offset))
-    if run:
-        yield run

@@ -1,8 +1,9 @@
 """Reads the profile strings. The first stage is the plain legs, the second the legs with intents."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -59,19 +60,23 @@ class Recency(_Arguments):
         return f"{minutes}m"
 
 
-def semantic_stage(request: Request, stage: int) -> tuple[str, Semantic, dict[str, str]]:
-    """The template's name, the arguments that we know, and those that only an operator's template does."""
-    profile = _profile(request, "semantic", request.options.semantic_profile, stage)
-    known, own = _split_arguments(request, profile, Semantic)
-    return profile.name, validated(Semantic, known, "semantic argument"), own
+Arguments = TypeVar("Arguments", Semantic, Recency)
 
 
-def recency_stage(request: Request, stage: int) -> tuple[str, Recency, dict[str, str]] | None:
-    profile = _profile(request, "recency_boost", request.options.recency_profile, stage)
-    if profile.name == "none":
-        return None
-    known, own = _split_arguments(request, profile, Recency)
-    return profile.name, validated(Recency, known, "recency argument"), own
+@dataclass(frozen=True, slots=True)
+class Stage(Generic[Arguments]):
+    template: str
+    arguments: Arguments
+    own: dict[str, str]  # the arguments that only an operator's template knows
+
+
+def semantic_stage(request: Request, number: int) -> Stage[Semantic]:
+    return _stage(request, number, request.options.semantic_profile, ("semantic",), Semantic)
+
+
+def recency_stage(request: Request, number: int) -> Stage[Recency] | None:
+    stage = _stage(request, number, request.options.recency_profile, ("recency_boost", "none"), Recency)
+    return None if stage.template == "none" else stage
 
 
 def origin_of(recency: Recency, request: Request) -> str:
@@ -81,31 +86,31 @@ def origin_of(recency: Recency, request: Request) -> str:
     return moment.astimezone(UTC).isoformat(timespec="seconds")
 
 
-def _profile(request: Request, built_in: str, text: str, stage: int) -> Profile:
+def _stage(
+    request: Request, number: int, text: str, built_in: tuple[str, ...], model: type[Arguments]
+) -> Stage[Arguments]:
     """A profile in the question outranks the option. The last one listed serves any later stage."""
     for inline in request.question.profiles:
         if inline.name not in ("semantic", "recency_boost"):
             raise InputError(f"A question can hold the profiles semantic and recency_boost, not {inline.name}.")
-    is_recency = built_in != "semantic"
-    listed = [one for one in request.question.profiles if one.name == built_in] or parse_profiles(text)
-    if not listed:
-        return Profile("none" if is_recency else built_in, {})
-    names = [built_in, *sorted(request.index.profiles.own_names), *(["none"] if is_recency else [])]
-    for profile in listed:
-        if profile.name not in names:
-            raise InputError(
-                f"Unknown profile {profile.name}.{suggestion(profile.name, names)} Known: {', '.join(names)}."
-            )
-    return listed[min(stage, len(listed) - 1)]
+    listed = [one for one in request.question.profiles if one.name in built_in] or parse_profiles(
+        text.strip() or built_in[-1]
+    )
+    stages = [_checked(profile, built_in, request.index.profiles.own_names, model) for profile in listed]
+    return stages[min(number, len(stages) - 1)]
 
 
-def _split_arguments(
-    request: Request, profile: Profile, model: type[BaseModel]
-) -> tuple[dict[str, str], dict[str, str]]:
-    if profile.name not in request.index.profiles.own_names:
-        return profile.arguments, {}
-    own = {name: value for name, value in profile.arguments.items() if name not in model.model_fields}
-    for name, value in own.items():
+def _checked(
+    profile: Profile, built_in: tuple[str, ...], own_names: set[str], model: type[Arguments]
+) -> Stage[Arguments]:
+    name, names = profile.name, [*built_in, *sorted(own_names)]
+    if name not in names:
+        raise InputError(f"Unknown profile {name}.{suggestion(name, names)} Known: {', '.join(names)}.")
+    own = {
+        key: value for key, value in profile.arguments.items() if name in own_names and key not in model.model_fields
+    }
+    for key, value in own.items():
         if not _OWN_VALUE.fullmatch(value):
-            raise InputError(f"The argument {name} of {profile.name} may hold letters, digits, spaces and . + - alone.")
-    return {name: value for name, value in profile.arguments.items() if name not in own}, own
+            raise InputError(f"The argument {key} of {name} may hold letters, digits, spaces and . + - alone.")
+    known = {key: value for key, value in profile.arguments.items() if key not in own}
+    return Stage(name, validated(model, known, f"{name} argument"), own)

@@ -1,0 +1,158 @@
+"""The four intents, from the question to the documents that they select."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from retriever import Document
+from retriever.cluster import lookup
+from retriever.errors import InputError
+
+NOW = datetime(2026, 8, 19, 12, tzinfo=UTC)
+FILLER = "The board met several times and went through the usual business of the year without much debate. " * 3
+
+
+def report(company, year, dividend, **more):
+    text = f"{company} presents its yearly report.\n\n{FILLER}\n\n{FILLER}\n\nThe dividend was set at {dividend} a share. {FILLER}"
+    return Document(f"{company} {year}", text, title=f"{company} report {year}", created_at=f"{year + 1}-03-01", **more)
+
+
+@pytest.fixture(scope="module")
+def archive(make_shared_retriever):
+    retriever = make_shared_retriever(now=NOW, timezone="UTC")
+    retriever.add(
+        [
+            report("Brightwater Mills", 2022, "40 cents", labels={"country": "Switzerland", "kind": "reports"}),
+            report("Brightwater Mills", 2023, "45 cents", labels={"country": "Switzerland", "kind": "reports"}),
+            report("Norvane", 2023, "2 euros", labels={"country": ["US", "New Zealand"], "dept": "IT"}),
+            Document("aside", f"{FILLER}\n\n{FILLER}\n\n{FILLER}\n\nWe sold a lathe to Norvane, and paid no dividend."),
+            Document("lease", f"The notice period is three months. {FILLER}\n\nRent is due monthly. {FILLER}"),
+            Document("loan", "Rent is due weekly under the loan.", labels={"dept": "legal", "country": "Zealand"}),
+            Document("room", "Room 2031 projector needs a new lamp.", created_at="2024-05-05"),
+            Document("parking", "Each team gets one parking bay.", created_at="2015-01-10"),
+            Document("offsite", "The offsite is at the lake.", created_at="2023-06-12"),
+            Document("note", "The standup moved to the kitchen.", created_at="2026-03-04T09:00:00-07:00"),
+            Document("march", "The audit closed without findings.", created_at="2026-03-31T15:00:00"),
+            Document("edited", "The audit checklist was revised.", modified_at="2021-02-02"),
+        ]
+    )
+    return retriever
+
+
+def strictly(retriever, question, **options):
+    result = retriever.search(question, intents="only_with_intents", **options)
+    return {hit.document_id for hit in result.hits}, result.intents
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["What dividend did Norvane pay?", "what was norvane's dividend", "norvane dividend", "NORVANE DIVIDEND"],
+)
+def test_the_entity_selects_documents_that_are_about_it(archive, question):
+    result = archive.search(question, intents="only_with_intents")
+    assert result.intents.main_entity.lower() == "norvane"
+    assert {hit.document_id for hit in result.hits} == {"Norvane 2023"}
+    assert any("2 euros" in hit.text for hit in result.hits)
+
+
+def test_a_report_belongs_to_the_year_in_its_title_and_to_its_own_date(archive):
+    assert strictly(archive, "brightwater mills dividend for 2022")[0] == {"Brightwater Mills 2022"}
+    assert strictly(archive, "Brightwater Mills dividend in 2024")[0] == {"Brightwater Mills 2023"}
+    assert strictly(archive, "the audit in 2021")[0] == {"edited"}
+
+
+def test_key_terms_select_documents_not_paragraphs(archive):
+    result = archive.search("when is rent due", key_terms=["notice period"], intents="only_with_intents")
+    assert {hit.document_id for hit in result.hits} == {"lease"}
+    assert result.hits[0].text.startswith("Rent is due monthly")
+    assert "notice period" in archive.search("how long is the notice period?").intents.key_terms
+
+
+@pytest.mark.parametrize(
+    ("question", "facets"),
+    [
+        ("dividends in Switzerland", {"country": ["Switzerland"]}),
+        ("dividends in switzerland", {"country": ["Switzerland"]}),
+        ("dividend in New Zealand", {"country": ["New Zealand"]}),
+        ("dividend in the US or Switzerland", {"country": ["Switzerland", "US"]}),
+        ("What did IT decide?", {"dept": ["IT"]}),
+        ("rent rules of the legal dept", {"dept": ["legal"]}),
+        ("is it true that it pays us a dividend", {}),
+        ("It is in the reports, can you show us?", {}),
+        ("is the loan legal", {}),
+    ],
+)
+def test_facets_are_values_that_the_question_means(archive, question, facets):
+    assert archive.search(question).intents.facets == facets
+
+
+def test_look_ups_stay_inside_the_scope(archive):
+    intents = archive.within("country:Switzerland").search("Norvane's dividend in New Zealand").intents
+    assert intents.facets == {}
+    assert "main_entity_phrase" not in intents.applied
+
+
+def test_an_unmet_intent_does_not_cancel_the_others(archive):
+    result = archive.search("What dividend did Norvane pay in 1999?")
+    assert result.intents.date_range.start == datetime(1999, 1, 1, tzinfo=UTC)
+    assert "main_entity_phrase" in result.intents.applied and "date_range" not in result.intents.applied
+    assert len(result.hits[0].legs) == 4
+    assert result.stats["requests"] == 3
+    assert "date_range" not in archive.search("What dividend did Norvane pay in 2015?").intents.applied
+
+
+def test_strictly_an_unmet_intent_leaves_nothing(archive):
+    assert strictly(archive, "What dividend did Norvane pay in 1999?")[0] == set()
+    assert strictly(archive, "What dividend did Quillfeather pay?")[0] == set()
+
+
+def test_intent_filters_choose_which_apply(archive):
+    found, intents = strictly(archive, "Norvane dividend in 1999", intent_filters=["main_entity_phrase"])
+    assert (found, intents.applied, intents.date_range) == ({"Norvane 2023"}, ["main_entity_phrase"], None)
+
+
+def test_given_intents_replace_detection(archive):
+    given = {"main_entity": "Brightwater Mills", "date_range": "2022", "facet_filter": {"country": "switzerland"}}
+    found, intents = strictly(archive, "Norvane dividend in 1999", key_terms=[], **given)
+    assert found == {"Brightwater Mills 2022"}
+    assert intents.facets == {"country": ["switzerland"]}
+
+
+def test_a_facet_filter_holds_facets_only_unless_allowed(archive, make_shared_retriever):
+    with pytest.raises(InputError, match="facet_filter_syntax"):
+        archive.search("dividend", facet_filter="$offset > 1")
+    free = make_shared_retriever(archive.collection, facet_filter_syntax="all", filter="country:US")
+    result = free.search("dividend", facet_filter="$offset > 1 OR country:Switzerland", intents="only_with_intents")
+    assert {hit.document_id for hit in result.hits} == {"Norvane 2023"}
+    assert result.sections[0].start >= free.paragraphs("Norvane 2023")[2].start
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "expected"),
+    [
+        ("room 2031", {}, "room"),
+        ("do we get a bay, may I park", {}, "parking"),
+        ("offsite in June", {}, "offsite"),
+        ("standup today", {"now": datetime(2026, 3, 5, 2, tzinfo=UTC), "timezone": "America/Denver"}, "note"),
+        ("audit from 1 to 31 March 2026", {}, "march"),
+    ],
+)
+def test_dates_never_hide_the_answer(archive, question, options, expected):
+    assert expected in strictly(archive, question, **options)[0]
+
+
+def test_the_look_up_warns_at_its_cap_and_loses_no_paragraph_that_names_the_term(archive, monkeypatch):
+    monkeypatch.setattr(lookup, "MOST_DOCUMENTS", 2)
+    result = archive.search("dividend", key_terms=["dividend"], intents="only_with_intents", top_k=20)
+    assert "cap" in result.warnings[0]
+    assert len({hit.document_id for hit in result.hits}) == 4
+
+
+def test_without_intents_never_loads_spacy(archive, cluster):
+    program = (
+        f"import sys; from retriever import Retriever; r = Retriever({archive.collection!r}, **{cluster!r});"
+        "print(len(r.search('Norvane in 2023', intents='without_intents').hits) > 0, 'spacy' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "True False\n"
