@@ -15,7 +15,7 @@ FILLER = "The board met several times and went through the usual business of the
 
 
 def report(company, year, dividend, **more):
-    text = f"{company} presents its yearly report.\n\n{FILLER}\n\n{FILLER}\n\nThe dividend was set at {dividend} a share. {FILLER}"
+    text = f"{company} presents its report.\n\n{FILLER}\n\n{FILLER}\n\nThe dividend is {dividend} a share. {FILLER}"
     return Document(f"{company} {year}", text, title=f"{company} report {year}", created_at=f"{year + 1}-03-01", **more)
 
 

@@ -65,7 +65,9 @@ def named_facets(
     ]
     meant = [(name, value, run) for name, value, run in found if _is_meant(name, run)]
     facets: dict[str, dict[str, str]] = {}
-    spans, names, owners = [], {}, {}
+    spans: list[Span] = []
+    spellings: dict[str, str] = {}
+    owners: dict[Span, str] = {}
     for name, value, run in sorted(meant, key=lambda one: (not _stands_beside(one[0], one[2]), one[:2])):
         # "New York" is not also "York", and one mention stands for one label.
         within_longer = any(
@@ -73,7 +75,7 @@ def named_facets(
             for *_, other in meant
         )
         if not within_longer and owners.setdefault(run.span, fold(name)) == fold(name):
-            facets.setdefault(names.setdefault(fold(name), name), {}).setdefault(fold(value), value)
+            facets.setdefault(spellings.setdefault(fold(name), name), {}).setdefault(fold(value), value)
             spans.append(run.span)
     return {name: list(values.values()) for name, values in facets.items()}, spans
 

@@ -1,5 +1,6 @@
 """The names and noun phrases of a question. Which of them matter is for the collection to say."""
 
+from calendar import day_name, month_name
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -12,6 +13,7 @@ Span = tuple[int, int]
 
 MAX_PHRASE_WORDS = 8
 _JOINERS = frozenset({"-", "&", "/", "of", "de", "van", "von"})
+_CALENDAR_WORDS = frozenset(name.lower() for name in (*month_name, *day_name))
 _POSSESSIVES = frozenset({"'s", "’s", "'", "’"})
 # Words for the asking itself, which the answering document need not hold.
 _EMPTY_NOUNS = frozenset(
@@ -48,6 +50,8 @@ def is_named(words: Sequence[Word], at: int, cased: bool) -> bool:
     shouted = len(word.text) > 1 and word.text.isupper()
     if word.text.lower() in question_words() and not (shouted and cased):
         return False
+    if word.text.lower() in _CALENDAR_WORDS:
+        return False
     opens_sentence = at == 0 or words[at - 1].text in ".?!;:"
     if not cased or (opens_sentence and word.text.istitle()):
         return word.kind == "PROPN" or (
@@ -75,7 +79,7 @@ def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) ->
 
     def belongs(at: int) -> bool:
         word = words[at]
-        telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS
+        telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS | _CALENDAR_WORDS
         return telling and word.kind in ("NOUN", "ADJ", "PROPN") and not is_named(words, at, cased)
 
     runs = (run for run in _runs(words, dates, belongs, {"-"}) if any(words[at].kind != "ADJ" for at in run))

@@ -114,8 +114,8 @@ def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:
 def _warn_of_cap(request: Request, resolved: _Resolved) -> None:
     for selection in (resolved.entity, resolved.terms):
         if selection and selection.capped:
+            phrases = " and ".join(repr(one.text) for one in selection.phrases)
             request.warn(
-                f"{' and '.join(repr(one.text) for one in selection.phrases)} is too common to look up in full (the cap "
-                f"is {lookup.MOST_DOCUMENTS} documents or {lookup.MOST_PARAGRAPHS:,} paragraphs). "
-                "Past that, only the paragraphs that name it meet the intent."
+                f"{phrases} is too common to look up in full (the cap is {lookup.MOST_DOCUMENTS} documents or "
+                f"{lookup.MOST_PARAGRAPHS:,} paragraphs). Past that, only the paragraphs that name it meet the intent."
             )
