@@ -10,7 +10,7 @@ import numpy as np
 
 from retriever.backend import Backend
 from retriever.cluster.index import Index
-from retriever.cluster.stored import Query, all_of, any_of
+from retriever.cluster.stored import Query, all_of, pinned
 from retriever.errors import InputError
 from retriever.models.embedder import Embedder
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions
@@ -57,11 +57,7 @@ class Request:
     @property
     def filter(self) -> Query | None:
         """The scope and the caller's filter. It belongs inside every leg, hop and window."""
-        if not self.pins:
-            return all_of(self.index.scope, self._filter)
-        others = {"bool": {"must_not": {"terms": {"key": list(self.pins)}}}}
-        pinned = {"terms": {"version": [version for version in self.pins.values() if version]}}
-        return all_of(self.index.scope, self._filter, any_of([others, pinned]))
+        return all_of(self.index.scope, self._filter, pinned(self.pins))
 
     @cached_property
     def embedder(self) -> Embedder:
