@@ -1,6 +1,6 @@
 """What a caller can choose about a sync, and which files that selects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pathspec import GitIgnoreSpec
@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, field_validator
 from retriever.cluster.stored import key_of
 from retriever.errors import InputError
 from retriever.ingest.readers.records import FieldMap
-from retriever.options import Texts
+from retriever.options import Texts, validated
 
 Patterns = Annotated[Texts, BeforeValidator(lambda patterns: patterns or [])]
 
@@ -25,6 +25,14 @@ class SourceChoices(BaseModel):
     part: tuple[int, int] = (1, 1)
     move: bool = False
     reset: bool = False
+
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _is_a_field_map(cls, fields: Any) -> Any:
+        try:
+            return validated(FieldMap, fields, "key") if isinstance(fields, Mapping) else fields
+        except InputError as error:  # it names the key, which the outer message would not
+            raise ValueError(str(error).rstrip(".")) from None
 
     @field_validator("part")
     @classmethod

@@ -59,7 +59,12 @@ def ingest(
         raise InputError("Give folders or files, or else --from-index NAME.")
     if from_index and (watch or include or exclude):
         raise InputError("--watch, --include and --exclude are for folders, not for --from-index.")
-    choices = {"source": source, "labels": _labels(label), "part": _part(part), "fields": fields or None}
+    choices: dict[str, Any] = {
+        "source": source,
+        "labels": _labels(label),
+        "part": _part(part),
+        "fields": fields or None,
+    }
     choices = given(choices | {"include": include, "exclude": exclude, "move": move, "reset": reset})
     retriever = open_retriever(collection, url)
     if from_index is not None:

@@ -8,6 +8,7 @@ fuses natively can change later, so it stands in the `meta` of the `kind` field,
 import json
 import logging
 import secrets
+import time
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -20,6 +21,7 @@ from retriever.profiles import Profiles, Stored
 from retriever.settings import Settings
 
 FORMAT = 1
+_MAPPING_ATTEMPTS = 15
 _log = logging.getLogger("retriever.cluster")
 
 
@@ -74,15 +76,18 @@ def index_behind(connection: Connection, alias: str) -> str | None:
 
 
 def _fields(connection: Connection, alias: str) -> dict[str, Any] | None:
-    for _ in range(3):
+    for attempt in range(_MAPPING_ATTEMPTS):
+        time.sleep(attempt / 10)
         try:
-            # It answers with nothing when a reindex deletes the index just after the alias was resolved.
+            # It answers with nothing, or a bare 404, when a reindex deletes the index just after the alias was
+            # resolved, and while the shards of an index that another writer has just created are starting.
             if found := connection.request("GET", f"/{alias}/_mapping/field/collection,kind"):
                 return found
         except ClusterError as error:
             if error.kind == "index_not_found_exception":
                 return None
-            raise
+            if error.status != 404:
+                raise
     raise ClusterError(f"The mapping of {alias} cannot be read. Check the cluster's health.")
 
 
