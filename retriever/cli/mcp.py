@@ -55,9 +55,7 @@ def mcp(
         typer.echo(f"Serving the collection {retriever.collection}. Stop with Ctrl+C.\n")
         typer.echo(f"  MCP      {url_of(listener)}{PATH}")
         if secret := keys.add_first():
-            typer.echo(
-                f"  API key  {secret}\n\nThe key {FIRST_KEY} sees everything, and writes over REST. It is shown only now."
-            )
+            typer.echo(f"  API key  {secret}\n\nThe key {FIRST_KEY} reads and writes everything. It is shown only now.")
         typer.echo(f"\nFor another key: retriever keys add NAME -c {retriever.collection}")
         if not is_loopback(host):
             typer.echo("Keys cross the network unencrypted. Put a proxy with TLS in front.", err=True)

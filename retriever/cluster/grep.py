@@ -104,6 +104,8 @@ def _located(paragraph: Paragraph, text: str, at: int, wanted: str, position: Po
     def folded_length(end: int) -> int:
         return len(_form(text[:end]))
 
-    ends = range(len(text) + 1)
-    start, end = bisect_right(ends, at, key=folded_length) - 1, bisect_left(ends, at + len(wanted), key=folded_length)
+    ends, until = range(len(text) + 1), at + len(wanted)
+    start = bisect_right(ends, at, key=folded_length) - 1
+    # A match may end inside a letter that folds to two, or before an accent that folds into its letter.
+    end = max(bisect_left(ends, until, key=folded_length), bisect_right(ends, until, key=folded_length) - 1)
     return Match(paragraph, text[: max(end, len(paragraph.text))], start, end, position)

@@ -40,7 +40,7 @@ class Startup:
         try:
             self._index_folder()
             with suppress(RetrieverError):  # the first call will meet the same error, and report it
-                self.retriever.search("Is the server ready?", top_k=1, rerank=None, images=False)
+                self.retriever.search("Is the server ready?", top_k=1, rerank="off", images=False)
         finally:
             self._done.set()
 

@@ -1,6 +1,7 @@
 """DocumentTools: the tools, bound to what one retriever may see."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -91,9 +92,13 @@ class DocumentTools:
             return self.error_reply(str(error))
 
     def error_reply(self, message: str) -> Reply:
-        # Not by the model's tokenizer: the error may be that it cannot be loaded.
-        count = self._context.retriever.count_tokens or (lambda text: len(text.encode()) // 2)
-        text = Budget(self._context.options.max_tokens, count).clipped(f"Error: {message}")
+        # The error may be that the model's tokenizer cannot be had. No token is shorter than a byte.
+        count = self._context.retriever.count_tokens or (lambda text: len(text.encode()))
+        budget, text = Budget(self._context.options.max_tokens, count), f"Error: {message}"
+        if not budget.fits(text):
+            with suppress(RetrieverError):
+                budget = self._context.budget
+            text = budget.clipped(text)
         return Reply(text, {"error": text.removeprefix("Error: ")}, is_error=True)
 
     def functions(self) -> list[Callable[..., Reply]]:
