@@ -19,7 +19,7 @@ _STOP = (
     + "".join(rf"(?<!\b(?:{same_length})\.)" for same_length in _ABBREVIATIONS)
     + r"(?<!^\d\.)(?<!^\d\d\.)(?:[\"'”’»)\]*_]|\[\d+\])*+\s++"
 )
-_SENTENCE = re.compile(rf"{_STOP}(?![a-zß-öø-ÿа-я])|[。！？]++[」』”’）]*+\s*+", re.MULTILINE)
+SENTENCE_BREAK = re.compile(rf"{_STOP}(?![a-zß-öø-ÿа-я])|[。！？]++[」』”’）]*+\s*+", re.MULTILINE)
 _CLAUSE = re.compile(rf"{_STOP}|;\s+|；", re.MULTILINE)
 _LINE = re.compile(r"[\n\r\u2028]\s*")
 _WORD = re.compile(r"\s+|[，、]")
@@ -81,7 +81,7 @@ class Run:
         if len(text) < 4 * reach:
             return
         strength = dict.fromkeys(self._matches(_LINE, 0, len(text)), 0)
-        strength.update(dict.fromkeys(self._matches(_SENTENCE, 0, len(text)), 1))
+        strength.update(dict.fromkeys(self._matches(SENTENCE_BREAK, 0, len(text)), 1))
         strength.update(dict.fromkeys(self._joints, 2))
         places = sorted(strength)
         ranks = [(strength[at], crc32(text[max(at - 40, 0) : at + 40].encode(errors="replace"))) for at in places]
@@ -100,7 +100,7 @@ class Run:
                     low = max(start + offset, start + margin)
                     high = min(start + len(block.text) - margin, low + self.sizes.longest)
                     if block.kind == "text":
-                        yield from [at for at in self._matches(_SENTENCE, max(low - 8, 0), high) if at >= low][:1]
+                        yield from [at for at in self._matches(SENTENCE_BREAK, max(low - 8, 0), high) if at >= low][:1]
                     else:
                         yield from _between(self._rows, low, high)[:1]
 
@@ -146,7 +146,7 @@ class Run:
 
     def _sentences(self, low: int, high: int) -> list[int]:
         # Searched a little further, since the word after a full stop tells whether it ends a sentence.
-        return [at for at in self._matches(_SENTENCE, low, high + 2) if at <= high]
+        return [at for at in self._matches(SENTENCE_BREAK, low, high + 2) if at <= high]
 
     def _matches(self, pattern: re.Pattern[str], low: int, high: int) -> list[int]:
         return [match.end() for match in pattern.finditer(self.text, low, high)]

@@ -147,3 +147,11 @@ def keywords(names: Iterable[Name], subjects: Iterable[str] = ()) -> list[str]:
         if 1 < len(folded) <= _MAX_NAME_CHARS and "=" not in folded:
             stored += [folded, f"type={name.type}", f"{name.type}={folded}"] if name.type else [folded]
     return list(dict.fromkeys([*stored, *(SUBJECT + subject for subject in subjects)]))
+
+
+def typed_names(stored: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The folded name and the type of each typed keyword."""
+    for keyword in stored:
+        kind, typed, name = keyword.partition("=")
+        if typed and kind != "type" and not keyword.startswith(SUBJECT):
+            yield name, kind
