@@ -1,4 +1,4 @@
-"""Servers on loopback that stand in for a cluster or an endpoint, or in front of the real cluster to spoil its answers."""
+"""Servers on loopback that stand in for a cluster or an endpoint, or before the real cluster to spoil its answers."""
 
 import json
 import socket

@@ -106,9 +106,10 @@ class Index:
         try:
             replies = self.connection.request("POST", path, lines, filter_path=_MULTI_REPLY)["responses"]
         except ClusterError as error:
-            if error.status != 403:
+            if error.status == 403:  # the built-in read-only roles may search templates only one by one
+                self.connection.forbidden.add(_MULTI)
+            elif error.status != 400:  # which is the answer when no template of the batch can be rendered
                 raise moved_or(error) from None
-            self.connection.forbidden.add(_MULTI)  # the built-in read-only roles may search templates only one by one
             return [None] * count
         return [None if "error" in reply or _shortfall(reply) else reply for reply in replies]
 

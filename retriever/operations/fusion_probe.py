@@ -21,20 +21,7 @@ from retriever.search.pipeline import search
 from retriever.search.request import Request
 
 _TERMS = ("pump", "invoice", "glacier")
-_FILLERS = [
-    "river",
-    "engine",
-    "salary",
-    "garden",
-    "violin",
-    "harbour",
-    "winter",
-    "copper",
-    "lesson",
-    "bridge",
-    "market",
-    "doctor",
-]
+_FILLERS = ("river", "engine", "salary", "garden", "violin", "harbour", "winter", "copper", "lesson", "bridge")
 
 
 def settle_fusion(backend: Backend) -> str:

@@ -10,6 +10,7 @@ from retriever.cluster.collection import install as put_stored
 from retriever.cluster.connection import Connection
 from retriever.cluster.server import OLDEST, has_plugin, supported_version
 from retriever.errors import ClusterError
+from retriever.models.identity import full_name
 from retriever.operations.fusion_probe import settle_fusion
 from retriever.operations.roles import Role, roles
 from retriever.profiles import Stored
@@ -36,7 +37,7 @@ def install(backend: Backend, dry_run: bool = False, all_collections: bool = Fal
     if not dry_run:
         backend.forget()
         backend.index(create=True)
-    yield Step("collection", alias_of(settings), "unchanged" if existed else _done("create", dry_run))
+    yield Step("collection", alias_of(settings), _kept(backend) if existed else _done("create", dry_run))
     for name, role in roles(settings, all_collections).items():
         yield Step("role", name, _grant(connection, name, role, dry_run))
     if not dry_run:
@@ -45,6 +46,15 @@ def install(backend: Backend, dry_run: bool = False, all_collections: bool = Fal
 
 def _done(verb: str, dry_run: bool) -> str:
     return f"would {verb}" if dry_run else f"{verb}d"
+
+
+def _kept(backend: Backend) -> str:
+    settings, collection = backend.settings, backend.index().collection
+    layout = admin.layout_of(backend.connection, collection)
+    other = [name for name in layout if name in settings.model_fields_set and getattr(settings, name) != layout[name]]
+    if settings.model and full_name(settings.model) != collection.model.name:
+        other.append("model")
+    return f"kept as it is. `retriever reindex` changes its {', '.join(other)}" if other else "unchanged"
 
 
 def _store(connection: Connection, stored: Stored, dry_run: bool) -> str:
