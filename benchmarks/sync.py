@@ -20,10 +20,10 @@ import psutil
 
 from retriever import Retriever
 
-WORDS = (
+VOCABULARY = (
     "pump valve report quarter budget travel contract supplier audit safety harbour crane invoice policy leave team "
     "the a of for with after before reviews approves replaces delays covers explains northern annual urgent shared"
-).split()
+)
 SYNC = """
 import sys, time
 from retriever import Retriever
@@ -42,9 +42,9 @@ class Run(NamedTuple):
 
 
 def write_files(root: Path, count: int) -> None:
-    chance = random.Random(0)
+    chance, words = random.Random(0), VOCABULARY.split()
     for number in range(count):
-        paragraphs = (" ".join(chance.choices(WORDS, k=40)).capitalize() + "." for _ in range(3))
+        paragraphs = (" ".join(chance.choices(words, k=40)).capitalize() + "." for _ in range(3))
         path = root / f"folder-{number // 100}" / f"note-{number}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("\n\n".join(paragraphs))

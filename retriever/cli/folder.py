@@ -30,6 +30,8 @@ def synced_view(retriever: "Retriever", folder: Path, shared: bool) -> tuple["Re
 
 def _own_collection(folder: Path) -> str:
     """One for each path, so that a private folder never lands in a shared collection by accident."""
-    path = folder.expanduser().resolve()
+    from retriever.ingest.paths import resolved
+
+    path = resolved(folder)
     name = re.sub(r"[^a-z0-9]+", "-", path.name.lower())[:40]
     return f"in-{name}-{hashlib.sha256(bytes(path)).hexdigest()[:10]}"
