@@ -1,8 +1,8 @@
 """Runs the REST server on a free loopback port, with keys of its own."""
 
 import threading
+import uuid
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 import httpx
 
@@ -11,24 +11,20 @@ from retriever.server.keys import Keys
 from retriever.server.listen import http_server, listen, url_of
 
 
-@dataclass
 class Served:
-    url: str
-    keys: Keys
-    clients: list = field(default_factory=list)
+    def __init__(self, url, keys):
+        self.url, self.keys = url, keys
+        self.anonymous = httpx.Client(base_url=url, timeout=120, trust_env=False)
+        self.clients = [self.anonymous]
 
     def key(self, scope=None, write=False):
-        return self.keys.add(f"key{len(self.keys.all())}", scope, write)
+        return self.keys.add(f"key-{uuid.uuid4().hex}", scope, write)
 
     def client(self, scope=None, write=False, key=None):
         """Its relative paths start at /api/v1."""
         headers = {"authorization": f"Bearer {key or self.key(scope, write)}"}
         self.clients.append(httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=120, trust_env=False))
         return self.clients[-1]
-
-    def get(self, path, **options):
-        """Without a key, unless the options bring one."""
-        return httpx.get(self.url + path, trust_env=False, **options)
 
 
 @contextmanager

@@ -252,8 +252,9 @@ def test_from_no_collection_to_an_upload_its_marked_page_and_its_deletion(retrie
 
 
 def test_health_readiness_and_metrics(served, client):
-    assert served.get("/health").json() == {"status": "ok"}
-    assert any(served.get("/ready").status_code == 200 for _ in range(30))  # each waits two seconds for the models
+    assert served.anonymous.get("/health").json() == {"status": "ok"}
+    # Each call waits two seconds for the models.
+    assert any(served.anonymous.get("/ready").status_code == 200 for _ in range(30))
     client.get("documents/no-such-name")
     metrics = client.get(f"{served.url}/metrics").text
     assert 'retriever_requests_total{route="read_document",status="404"}' in metrics
@@ -268,5 +269,8 @@ def test_a_failing_cluster_is_told_to_the_log_and_not_to_the_caller(retriever, t
         patch.setattr(retriever.backend.connection, "request", fail)
         with serving(retriever, tmp_path) as served:
             reply = served.client().post("search", json={"query": "x"})
-            assert (served.get("/ready").status_code, served.get("/health").status_code) == (503, 200)
+            assert (served.anonymous.get("/ready").status_code, served.anonymous.get("/health").status_code) == (
+                503,
+                200,
+            )
     assert (reply.status_code, "/var" in reply.text, "/var/lib" in caplog.text) == (503, False, True)

@@ -7,7 +7,6 @@ import re
 import subprocess
 import sys
 
-import httpx
 import pytest
 from pdfs import make_pdf
 from servers import serving
@@ -46,7 +45,7 @@ def served(library, tmp_path_factory):
 
 
 def routes_of(served):
-    paths = served.get("/openapi.json").json()["paths"]
+    paths = served.anonymous.get("/openapi.json").json()["paths"]
     return {
         (method.upper(), path): operation for path, methods in paths.items() for method, operation in methods.items()
     }
@@ -57,7 +56,10 @@ def calls(tools, document, source, chunk, word):
     values = {
         **dict.fromkeys(["query", "question"], QUESTION),
         **dict.fromkeys(["document_id", "document_name"], document),
-        **{"document_names": [document], "chunk_id": chunk, "pattern": word, "name": word},
+        "document_names": [document],
+        "chunk_id": chunk,
+        "pattern": word,
+        "name": word,
     }
     search = {"query": QUESTION, "explain": True, "images": True, "strategy": "multi"}
     yield "POST", "/search", {}, {"json": search}
@@ -81,9 +83,8 @@ def calls(tools, document, source, chunk, word):
         yield "POST", f"/tools/{name}", {}, {"json": named}
 
 
-def without_measures(reply):
-    """Time varies, and BM25 weighs a word by its rarity in the whole index."""
-    return reply.status_code, re.sub(r'"ms":\{.*?\}|"(score|max_score|weight)":[\d.e-]+', "", reply.text)
+def without_times(reply):
+    return reply.status_code, re.sub(r'"ms":\{.*?\}', "", reply.text)
 
 
 def test_no_route_or_tool_shows_a_trace_of_a_hidden_document(served, library, folder):
@@ -109,7 +110,7 @@ def test_no_route_or_tool_shows_a_trace_of_a_hidden_document(served, library, fo
     assert [reply.text for reply in hidden if str(folder) in reply.text or reply.status_code >= 500] == []
     # Asked for by name, it gives just what it gives once it is gone.
     assert library.delete([HIDDEN_ID]).removed == 1
-    assert [*map(without_measures, hidden)] == [*map(without_measures, walk())]
+    assert [*map(without_times, hidden)] == [*map(without_times, walk())]
 
 
 def test_a_scoped_key_writes_only_inside_its_scope(served, library):
@@ -125,7 +126,7 @@ def test_a_scoped_key_writes_only_inside_its_scope(served, library):
 def test_every_route_but_health_and_readiness_needs_a_key(served):
     for (method, path), operation in routes_of(served).items():
         for headers in ({}, {"authorization": "Bearer"}, {"authorization": "Bearer wrong"}):
-            status = httpx.request(method, served.url + path, headers=headers, trust_env=False).status_code
+            status = served.anonymous.request(method, path, headers=headers).status_code
             assert (status != 401) == (path in ("/health", "/ready")) == (operation.get("security") == [])
 
 
@@ -181,10 +182,10 @@ def test_a_large_body_of_unstated_length_is_refused(served, path):
 
 def test_the_pages_may_load_nothing_from_elsewhere(served):
     for path in ("/", "/docs"):
-        reply = served.get(path)
+        reply = served.anonymous.get(path)
         assert reply.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
         links = re.findall(r'(?:src|href)="([^"#]+)', reply.text)
-        assert {served.get(f"/{link}").status_code for link in links} == {200}
+        assert {served.anonymous.get(f"/{link}").status_code for link in links} == {200}
 
 
 def test_messages_lose_paths_and_endpoints():

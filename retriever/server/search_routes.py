@@ -114,7 +114,7 @@ async def _answer(request: Request, body: dict[str, Any], source: str | None = N
             if source and unknown:
                 raise NotFoundError(f"There is no source {source!r}.")
             result.warnings += [f"There is no source {name!r}. Check its spelling." for name in unknown]
-        return json_reply(_reply(result, highlight))
+        return json_reply(_reply(result, highlight, bool(view.scope)))
 
     return await run_in_threadpool(answer)
 
@@ -129,7 +129,7 @@ def _unknown_sources(view: Retriever, asked: list[str] | str, result: results.Re
     return [name for name in names[:_MOST_SOURCES_CHECKED] if not has_source(view, name)]
 
 
-def _reply(result: results.Result, highlight: bool) -> SearchReply:
+def _reply(result: results.Result, highlight: bool, scoped: bool) -> SearchReply:
     sections = [
         Section(
             **{name: getattr(section, name) for name in _SECTION_FIELDS},
@@ -152,6 +152,12 @@ def _reply(result: results.Result, highlight: bool) -> SearchReply:
         images=result.images,
         stats=result.stats,
         warnings=[without_places(warning) for warning in result.warnings],
-        # Not the requests sent: they spell out the scope, which may name the very documents it hides.
-        explanation=result.explanation and {"hits": result.explanation["hits"]},
+        explanation=result.explanation and _explanation(result.explanation["hits"], scoped),
     )
+
+
+def _explanation(hits: list[dict[str, Any]], scoped: bool) -> dict[str, Any]:
+    """Never the requests sent: they spell out the scope, which may name the very documents that it hides."""
+    if scoped:  # a BM25 score tells how many documents hold a word, hidden ones included
+        hits = [hit | {"legs": {name: {"rank": leg["rank"]} for name, leg in hit["legs"].items()}} for hit in hits]
+    return {"hits": hits}

@@ -55,7 +55,7 @@ function reasons(section, hit, reply) {
   const reason = (label, value, title) => element("li", { title }, label, value && element("b", {}, value));
   const ranks = Object.entries(legs).map(([name, { rank, score }]) => {
     const [label, how] = LEGS[name] ?? [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), `in the ${name} list`];
-    return reason(label, `#${rank}`, `Number ${rank} ${how}, with a score of ${score.toPrecision(3)}`);
+    return reason(label, `#${rank}`, `Number ${rank} ${how}${score ? `, with a score of ${score.toPrecision(3)}` : ""}`);
   });
   return element(
     "ul",

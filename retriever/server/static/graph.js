@@ -5,18 +5,20 @@ import { element, note, shape } from "./dom.js";
 
 export function graph({ entities, events, relations }) {
   if (!relations.length) return note("Precise mode found no name to follow from these passages.");
-  const nodes = new Map([...entities.map(entityNode), ...events.map(eventNode)].map((node) => [node.id, node]));
+  const passages = [...Map.groupBy(events, (event) => event.chunk_id).values()];
+  const nodes = [...entities.map(entityNode), ...passages.map(passageNode)];
+  const nodeOf = (id) => nodes.find((node) => node.ids.includes(id));
   const edges = relations
-    .map((relation) => [nodes.get(relation.source_id), nodes.get(relation.target_id)])
+    .map((relation) => [nodeOf(relation.source_id), nodeOf(relation.target_id)])
     .filter((ends) => ends.every(Boolean))
     .map((ends) => ({ ends, path: shape("path") }));
-  for (const node of nodes.values()) {
+  for (const node of nodes) {
     node.edges = edges.filter((edge) => edge.ends.includes(node));
     node.neighbours = node.edges.flatMap((edge) => edge.ends).filter((end) => end !== node);
     lightUpWith(node);
   }
   const lines = shape("svg", { "aria-hidden": "true" }, edges.map((edge) => edge.path));
-  const board = element("div", { class: "board" }, lines, columns([...nodes.values()]));
+  const board = element("div", { class: "board" }, lines, columns(nodes));
   new ResizeObserver(() => edges.forEach((edge) => drawEdge(edge, board))).observe(board);
   const title = element("summary", {}, "Entity graph", element("span", {}, "the names that lead from passage to passage"));
   return element("details", { class: "graph", open: true }, title, element("div", { class: "scroller" }, board));
@@ -24,12 +26,16 @@ export function graph({ entities, events, relations }) {
 
 function entityNode({ id, name, type, description, hop }) {
   const title = [name, type, description].filter(Boolean).join("\n");
-  return { id, column: 2 * hop, view: element("bdi", { class: "entity", tabindex: 0, title }, name) };
+  return { ids: [id], column: 2 * hop, view: element("bdi", { class: "entity", tabindex: 0, title }, name) };
 }
 
-function eventNode({ id, title, summary, chunk_id, document_id, hop }) {
-  const text = [element("b", { dir: "auto" }, title || document_id), element("span", { dir: "auto" }, summary)];
-  return { id, column: 2 * hop + 1, view: element("a", { class: "event", href: linkWith({ chunk: chunk_id }), title: summary }, text) };
+/** One sentence of a paragraph may take a name up, and another give the next. */
+function passageNode(events) {
+  const [{ title, chunk_id, hop }] = events;
+  const summary = events.map((event) => event.summary).join(" … ");
+  const text = [element("b", { dir: "auto" }, title), element("span", { dir: "auto" }, summary)];
+  const view = element("a", { class: "event", href: linkWith({ chunk: chunk_id }), title: summary }, text);
+  return { ids: events.map((event) => event.id), column: 2 * hop + 1, view };
 }
 
 /** A node stands level with its neighbours further left, so that few lines cross. */
