@@ -1,5 +1,9 @@
 """Every error the product raises on purpose. A message names the cause and the way out."""
 
+import re
+
+_PLACE = re.compile(r"https?://[^\s'\"]*[\w/]|(?<![^\s'\"(=])~?/[^\s'\"/]+/[^\s'\"]*\w")
+
 
 class RetrieverError(Exception):
     """The root of all of them."""
@@ -52,3 +56,8 @@ class CollectionMovedError(ClusterError):
 
 def missing_extra(purpose: str, extra: str) -> str:
     return f'{purpose} needs the {extra} extra. In the project\'s folder, run: pip install ".[{extra}]"'
+
+
+def without_places(message: str) -> str:
+    """Without absolute paths and URLs, which a message may have taken over from a library's."""
+    return _PLACE.sub("…", message).encode(errors="replace").decode()

@@ -34,6 +34,8 @@ class Section:
     rank: int
     score: float
     best_chunk_id: str  # the paragraph that earned the section its rank
+    offset: int  # of its first paragraph
+    tokens: int  # at most, by the default tokenizer
 
 
 @dataclass(slots=True)

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from retriever import Document, DocumentTools, RetrieverError
 from retriever.cli import app
-from retriever.server.failures import without_places
+from retriever.errors import without_places
 from retriever.server.keys import Keys
 
 HIDDEN_ID = "vault/merger.pdf"

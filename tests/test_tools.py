@@ -20,7 +20,8 @@ TOPICS = {
     "baking": "Knead the dough with flour, yeast and butter, then bake the bread in a hot oven until golden",
 }
 HANDBOOK = (
-    "# Handbook\n\nThis handbook of Acme Corp was written by Maria Lopez, and it opens with a welcome to all of its new readers.\n\n"
+    "# Handbook\n\nThis handbook of Acme Corp was written by Maria Lopez, "
+    "and it opens with a welcome to all of its new readers.\n\n"
     + "\n\n".join(
         f"## On {topic}\n\n" + "\n\n".join(f"{text}, as rule {topic}-{number} has it." for number in range(8))
         for topic, text in TOPICS.items()
@@ -277,3 +278,16 @@ def test_leftovers_of_an_old_version_never_show(retriever, monkeypatch):
     assert tools.respond("get_entity", {"name": "Maria Lopez"}).is_error
     for reply in (tools.outline("a"), tools.summarize_document("a"), tools.summarize_document(topic="walrus otter")):
         assert "New" in reply.text and "Old" not in reply.text
+
+
+def test_long_names_cost_context_and_no_hit(retriever):
+    names = [f"{'archive/2024/x9q7/' * 6}{number}.md" for number in range(4)]
+    retriever.add(Document(name, HANDBOOK) for name in names)
+    count = retriever.backend.embedder(retriever.backend.index().collection).budget_tokens
+    hits, trimmed = retriever.search("bread", top_k=4).hits, 0
+    for max_tokens in range(600, 1100, 100):
+        reply = DocumentTools(retriever, max_tokens=max_tokens).search("bread", 4)
+        shown = {chunk_id for section in reply.data["sections"] for chunk_id in section["chunk_ids"]}
+        assert count(reply.text) <= max_tokens and {hit.chunk_id for hit in hits} <= shown
+        trimmed += "weaker hits was cut" in reply.text
+    assert trimmed

@@ -92,4 +92,6 @@ def _section(document: DocumentInfo, paragraphs: list[Paragraph], best: Candidat
         rank=rank,
         score=score,
         best_chunk_id=centre.chunk_id,
+        offset=first.offset,
+        tokens=sum(paragraph.tokens for paragraph in paragraphs),
     )

@@ -17,10 +17,10 @@ from prometheus_client import CollectorRegistry
 from starlette.types import Scope
 
 from retriever.core import Retriever
-from retriever.errors import QuerySyntaxError, RetrieverError
+from retriever.errors import QuerySyntaxError, RetrieverError, without_places
 from retriever.server import dify_routes, document_routes, operation_routes, search_routes, tool_routes, write_routes
 from retriever.server.exchange import API, Problem, json_reply
-from retriever.server.failures import public_message, status_of, without_places
+from retriever.server.failures import public_message, status_of
 from retriever.server.guard import LOOPBACK, MAX_BODY_BYTES, Guard, Refusal, key_of_request, require_writer
 from retriever.server.keys import Keys
 from retriever.server.middleware import Metrics, ProtectiveHeaders

@@ -1,12 +1,19 @@
 """Errors as a remote caller sees them. What only the operator can mend goes to the log, and not into the reply."""
 
 import logging
-import re
 
-from retriever.errors import ClusterError, InputError, ModelError, NodeError, NotFoundError, ReadError, RefusedTextError
+from retriever.errors import (
+    ClusterError,
+    InputError,
+    ModelError,
+    NodeError,
+    NotFoundError,
+    ReadError,
+    RefusedTextError,
+    without_places,
+)
 
 _CALLERS_OWN = (InputError, NotFoundError, ReadError)
-_PLACE = re.compile(r"https?://[^\s'\"]*[\w/]|(?<![^\s'\"(=])~?/[^\s'\"/]+/[^\s'\"]*\w")
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +37,3 @@ def public_message(error: Exception) -> str:
     if isinstance(error, ModelError):
         return "A model failed. Try again; the server's log has the cause."
     return "The server failed. Its log has the cause."
-
-
-def without_places(message: str) -> str:
-    """Without absolute paths and URLs, which a message may have taken over from a library's."""
-    return _PLACE.sub("…", message).encode(errors="replace").decode()

@@ -9,11 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from retriever import results
 from retriever.core import Retriever
-from retriever.errors import InputError, NotFoundError
+from retriever.errors import InputError, NotFoundError, without_places
 from retriever.highlight import matches
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions, suggestion
 from retriever.server.exchange import json_body, json_reply, takes, view_of, views_of
-from retriever.server.failures import without_places
 from retriever.server.views import has_source, or_empty
 
 # An allow-list: an option that names a model or a template, or one added later, stays the operator's.

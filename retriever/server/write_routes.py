@@ -8,9 +8,8 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 
 from retriever.core import Retriever
 from retriever.documents import Report
-from retriever.errors import NotFoundError, ReadError
+from retriever.errors import NotFoundError, ReadError, without_places
 from retriever.server.exchange import WritableView, json_object, json_reply
-from retriever.server.failures import without_places
 
 # An upload has no file to draw its pages from later, so a copy is kept unless the operator has said otherwise.
 KEPT_ORIGINALS_MB = 20

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from retriever.errors import without_places
 from retriever.options import Texts
 from retriever.results import Hit, Result, Section
 from retriever.tools.context import Context
@@ -15,6 +16,7 @@ from retriever.tools.summaries import in_document, summarize_topic
 
 # What the citations of a reply are likely to cost. The sections get the rest of the budget.
 _CITATION_TOKENS, _HEAD_TOKENS = 45, 50
+_CONTEXT_CUT = "The text around the weaker hits was cut to fit max_tokens. Ask a narrower question to see it."
 _NOTHING = "Nothing was found. Try other words."
 
 
@@ -66,8 +68,8 @@ def _answer(context: Context, question: str, given: dict[str, Any], cursor: str 
     budget, page = context.budget, _frame(result, 0 if cursor else context.max_images)
     hits = _within_documents(result.hits[start.number :], options.max_documents)
     more = str(hits[-1].rank) if hits and hits[-1] is not result.hits[-1] else None
-    known_cost = None if context.retriever.count_tokens else room
-    reply = None if cursor else _with_sections(replace(page, more=more), result, hits, budget, known_cost)
+    counted_already = context.retriever.count_tokens is None
+    reply = None if cursor else _with_sections(replace(page, more=more), result, hits, budget, counted_already)
     reply = reply or replace(page, entries=[*map(_hit_entry, hits)], more=more).fitted(budget, start)
     reply.images = [] if cursor else result.images[: context.max_images]
     return reply
@@ -77,7 +79,7 @@ def _frame(result: Result, max_images: int | None) -> Page:
     documents = len({hit.document_id for hit in result.hits})
     head = f"{counted(len(result.hits), 'hit')} in {counted(documents, 'document')}, best first."
     # What the search says of its budget is no longer true: the reply has a cursor for that.
-    notes = [warning for warning in result.warnings if "max_tokens" not in warning]
+    notes = [without_places(warning) for warning in result.warnings if "max_tokens" not in warning]
     images = result.images[:max_images]
     for number, image in enumerate(images, 1):
         reading = f" {image.model} reads it as: {shortened(image.model_reading, 1500)}" if image.model_reading else ""
@@ -97,46 +99,45 @@ def _within_documents(hits: list[Hit], most: int) -> list[Hit]:
     return hits
 
 
-def _with_sections(page: Page, result: Result, hits: list[Hit], budget: Budget, known_cost: int | None) -> Reply | None:
-    """Every hit, and as many as can be inside their sections. None if the hits do not even fit alone."""
-    by_chunk = {hit.chunk_id: hit for hit in hits}
-    sections = [
-        section
-        for section in result.sections
-        if section.best_chunk_id in by_chunk and by_chunk[section.best_chunk_id].text in section.content
-    ]
+def _with_sections(page: Page, result: Result, hits: list[Hit], budget: Budget, counted_already: bool) -> Reply | None:
+    """The best sections that fit beside all other hits. None if not even the first does."""
+    documents = {hit.document_id for hit in hits}
+    sections = [section for section in result.sections if section.document_id in documents]
+    if not sections or hits[0].text not in sections[0].content:  # the search had to cut it
+        return None
     for kept in range(len(sections), 0, -1):
         covered = {chunk_id for section in sections[:kept] for chunk_id in section.chunk_ids}
-        whole = [_section_entry(section, by_chunk[section.best_chunk_id]) for section in sections[:kept]]
+        whole = [*map(_section_entry, sections[:kept])]
         alone = [_hit_entry(hit) for hit in hits if hit.chunk_id not in covered]
-        reply = page.reply(sorted(whole + alone, key=lambda entry: int(entry.position)))
-        # The search has counted the sections already, and counting them again would take a fifth as long as it did.
-        if known_cost is not None and not alone:
-            captions = page.reply([replace(entry, body="...") for entry in whole]).text
-            if known_cost + budget.count(captions) <= budget.tokens:
-                return reply
-        if budget.fits(reply.text):
+        if counted_already:
+            # Counting the sections again would take a fifth as long as the search. No token is shorter than a byte.
+            left = budget.tokens - sum(section.tokens for section in sections[:kept])
+            rest = page.reply([*(replace(entry, body="...") for entry in whole), *alone]).text
+            if len(rest.encode()) <= left or budget.count(rest) <= left:
+                return page.reply(whole + alone)
+        elif budget.fits((reply := page.reply(whole + alone)).text):
             return reply
-        if kept == len(sections) and not budget.fits(page.reply([*map(_hit_entry, hits)]).text):
-            break
+        if kept == len(sections):
+            page = replace(page, warnings=[*page.warnings, _CONTEXT_CUT])
+            if not budget.fits(page.reply([*map(_hit_entry, hits)]).text):
+                break
     return None
 
 
-def _section_entry(section: Section, best: Hit) -> Entry:
-    offset = best.offset - section.chunk_ids.index(best.chunk_id)
+def _section_entry(section: Section) -> Entry:
     data = {
-        **_hit_entry(best).data,
-        "chunk_ids": section.chunk_ids,
-        "offset": offset,
-        "pages": section.pages,
+        "document_id": section.document_id,
+        "chunk_id": section.best_chunk_id,
+        **{
+            name: getattr(section, name)
+            for name in ("chunk_ids", "offset", "pages", "source", "heading", "start", "end")
+        },
+        "rank": section.rank,
+        "score": section.score,
         "title": shortened(section.title),
-        "source": section.source,
-        "heading": section.heading,
-        "start": section.start,
-        "end": section.end,
     }
-    caption = citation(section.document_id, section.pages, offset, best.chunk_id, section.heading or section.title)
-    return Entry(str(best.rank - 1), caption, data, section.content)
+    place = (section.document_id, section.pages, section.offset, section.best_chunk_id)
+    return Entry("0", citation(*place, section.heading or section.title), data, section.content)
 
 
 def _hit_entry(hit: Hit) -> Entry:

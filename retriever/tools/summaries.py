@@ -9,7 +9,7 @@ from pydantic import Field
 from retriever.cluster import passages
 from retriever.cluster.index import Index
 from retriever.documents import Paragraph
-from retriever.errors import InputError
+from retriever.errors import InputError, without_places
 from retriever.options import MAX_QUESTION_CHARS
 from retriever.search.fusion import rank
 from retriever.search.legs import DEPTH, plan_legs
@@ -89,7 +89,7 @@ def summarize_topic(context: Context, topic: str, given: dict[str, Any], cursor:
             entries,
             None,
             {"total": len(found)},
-            request.warnings,
+            [*map(without_places, request.warnings)],
         )
 
     return context.fitted(context.retriever.read(summarize), start)
