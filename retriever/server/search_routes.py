@@ -34,9 +34,12 @@ class _OwnFields(BaseModel):
     highlight: bool = Field(default=False, description="Add where the question's words stand in each section.")
 
 
+_Strategy = Literal["fast", "precise", "vector", "multi"]  # the options take SAG's names too
+
+
 def _declared(name: str) -> Any:
     field = SearchOptions.model_fields[name]
-    return Literal["fast", "precise", "vector", "multi"] if name == "strategy" else field.annotation, field
+    return _Strategy if name == "strategy" else field.annotation, field
 
 
 SourceSearch = create_model("SourceSearch", __base__=_OwnFields, **{name: _declared(name) for name in REQUEST_OPTIONS})

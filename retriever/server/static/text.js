@@ -1,4 +1,4 @@
-// Stored text for the eye: every character as it is, with blank lines narrowed, headings in bold and matches marked.
+// Stored text for the eye: blank lines narrowed, headings in bold, and matches marked.
 
 import { element } from "./dom.js";
 
@@ -8,8 +8,10 @@ const HEADING = /^(?:#{1,6} .*\s*|[^\n|]{0,79}[^\s.,;:!?|。]\n\s*\n)$/;
 /** The part of `text` from `start` to before `end`. `marks` are ranges in the whole of it. */
 export function blocks(text, marks = [], start = 0, end = text.length) {
   return [...text.slice(start, end).matchAll(BLOCK)].map(({ 0: block, index }) => {
-    const nodes = marked(text, marks, start + index, start + index + block.trimEnd().length);
-    return element("span", { class: HEADING.test(block) ? "block title" : "block", dir: "auto" }, nodes, "\n");
+    const isHeading = HEADING.test(block);
+    const hashes = isHeading ? block.match(/^(?:#+ )?/)[0].length : 0;
+    const nodes = marked(text, marks, start + index + hashes, start + index + block.trimEnd().length);
+    return element("span", { class: isHeading ? "block title" : "block", dir: "auto" }, nodes, "\n");
   });
 }
 
