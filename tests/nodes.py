@@ -1,14 +1,18 @@
 """Throwaway OpenSearch nodes for fault and compatibility tests, provisioned as the local node is."""
 
+import os
 import secrets
 import socket
 import ssl
+import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import httpx
+import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
@@ -16,9 +20,12 @@ from retriever.local.distribution import Release
 from retriever.local.launch import NodePlan, launch, prepare
 from retriever.local.readiness import wait_until_ready
 from retriever.local.security import Security
+from retriever.search.pipeline import search
+from retriever.search.request import Request
 
 HEAP = "384m"
 ADMIN = "admin"
+PORTABLE_TESTS = ("search", "filters", "writes", "sync")
 OPENSEARCH_3 = Release(
     version="3.5.0",
     sha256="e53a821b1dde61e93effdc9db32baa3e9d567d8523c31ef9ec74740aef85f740",
@@ -172,3 +179,24 @@ def _launched(tls=None, **plan):
             yield node
         finally:
             node.kill()
+
+
+def run_portable_tests(**settings):
+    """Runs the search, filter and ingest tests on another cluster. The settings reach them as variables."""
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in PORTABLE_TESTS]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-m", "not (slow or extras or full_cluster)", *files]
+    environment = os.environ | {name.upper(): str(value) for name, value in settings.items()}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout[-20_000:]
+    print(run.stdout.splitlines()[-1])
+
+
+def assert_exact_scores_equal_approximate(retriever):
+    """Under document-level security a script scores the vectors, and min_similarity must mean the same there."""
+    index = retriever.backend.index()
+    exact = replace(index, collection=replace(index.collection, restricted=True))
+    options = retriever.options(mode="semantic", intents="without_intents", min_similarity=0.3, explain=True)
+    results = [search(Request("automobile repair", options, one, retriever.backend)) for one in (index, exact)]
+    scores = [[hit["legs"]["semantic"]["score"] for hit in result.explanation["hits"]] for result in results]
+    assert 0 < len(scores[0]) < len(list(retriever.documents()))
+    assert scores[1] == pytest.approx(scores[0], abs=1e-4)

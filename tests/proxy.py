@@ -4,13 +4,11 @@ import json
 import socket
 import struct
 import threading
-import zlib
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
-import numpy as np
 
 from retriever.local.node import LocalNode
 from retriever.local.paths import default_home
@@ -106,15 +104,3 @@ class Proxy:
         """Has `answer(call)` take the next calls that match."""
         left = iter(range(times))
         self.fault = lambda call: answer(call) if matches(call) and next(left, -1) >= 0 else self.forward(call)
-
-
-def word_counts_model(dimension):
-    """An embeddings endpoint for which texts are near when they share words."""
-
-    def embed(text):
-        vector = np.full(dimension, 0.001)
-        for word in text.lower().split():
-            vector[zlib.crc32(word.strip(".,").encode()) % dimension] += 1
-        return vector.tolist()
-
-    return lambda call: (200, {"data": [{"embedding": embed(text)} for text in json.loads(call.body)["input"]]})

@@ -8,7 +8,8 @@ from contextlib import suppress
 
 import pytest
 from editions import assert_found_whole, assert_whole, edition, leftovers, meanwhile
-from proxy import RESET, serving, word_counts_model
+from endpoints import mock_endpoint
+from proxy import RESET
 
 from retriever.cluster import sweeping
 from retriever.errors import ClusterError, ModelError, NotFoundError
@@ -222,11 +223,10 @@ def test_a_drop_during_a_write_is_an_error_and_creates_nothing(make_retriever, p
 
 
 def test_a_failing_model_leaves_the_old_version(make_retriever):
-    handlers = [word_counts_model(16)]
-    with serving(lambda call: handlers[-1](call)) as url:
-        retriever = make_retriever(embedding_url=url, model="counts")
+    with mock_endpoint() as endpoint:
+        retriever = make_retriever(embedding_url=endpoint.url, model="counts")
         retriever.add([edition("a", 1)])
-        handlers.append(lambda call: (401, {}))
+        endpoint.status_for = lambda body: 401
         with pytest.raises(ModelError):
             retriever.add([edition("a", 2)])
     assert assert_whole(retriever, "a") == 1

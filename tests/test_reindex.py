@@ -3,10 +3,12 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from editions import assert_found_whole, assert_whole, edition, leftovers, meanwhile, text_of
-from proxy import serving, word_counts_model
+from endpoints import MockEndpoint, mock_endpoint
+from proxy import serving
 
 from retriever import Document
 from retriever.cluster import admin, handover
@@ -28,20 +30,17 @@ reindex(Retriever(sys.argv[1], shards=2))
 @pytest.fixture(scope="module")
 def endpoint():
     """Serves the models small and large."""
-    models = {b'"small"': word_counts_model(32), b'"large"': word_counts_model(48)}
-    with serving(lambda call: next(model(call) for name, model in models.items() if name in call.body)) as url:
+    models = {"small": MockEndpoint(None), "large": MockEndpoint(None)}
+    models["large"].dimension = 48
+    with serving(lambda call: (200, models[(body := call.lines()[0])["model"]].reply(body))) as url:
         yield url
 
 
 def everything(retriever):
     return [
-        (info, retriever.text(info.id), [{**vars_of(one), "tokens": 0} for one in retriever.paragraphs(info.id)])
+        (info, retriever.text(info.id), [replace(one, tokens=0) for one in retriever.paragraphs(info.id)])
         for info in retriever.documents()
     ]
-
-
-def vars_of(paragraph):
-    return {name: getattr(paragraph, name) for name in paragraph.__slots__}
 
 
 def indices(retriever, direct):
@@ -189,9 +188,9 @@ def test_a_failed_or_scoped_reindex_changes_nothing(make_retriever, direct):
     retriever = make_retriever()
     retriever.add([edition("a", 1)])
     before = indices(retriever, direct)
-    answers = iter([word_counts_model(8)])
-    with serving(lambda call: next(answers, lambda _: (401, {}))(call)) as url, pytest.raises(ModelError):
-        reindex(make_retriever(retriever.collection, model="failing", embedding_url=url))
+    with mock_endpoint() as failing, pytest.raises(ModelError):
+        failing.status_for = lambda body: 401 if failing.texts else 200
+        reindex(make_retriever(retriever.collection, model="failing", embedding_url=failing.url))
     with pytest.raises(InputError, match="would lose what is hidden"):
         reindex(retriever.within("datasource_name:other"))
     assert indices(retriever, direct) == before

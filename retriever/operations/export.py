@@ -32,7 +32,7 @@ put() {{
 
 {templates}
 
-if curl --silent --fail "$@" "$url/_cat/plugins" | grep -q neural-search; then
+if curl --silent --fail "$@" "$url/_cat/plugins?format=json" | grep -q neural-search; then
   # The same pipeline as OpenSearch 2.19 and 3.0 spell it, and as later versions do.
   {pipelines}
 fi
