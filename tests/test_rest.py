@@ -2,6 +2,10 @@
 
 import io
 import json
+import os
+import re
+import subprocess
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -249,6 +253,16 @@ def test_from_no_collection_to_an_upload_its_marked_page_and_its_deletion(retrie
         assert (broken.status_code, "zoo/a.pdf was not stored" in broken.text) == (422, True)
         assert [client.delete("documents/zoo/a.pdf").status_code for _ in range(2)] == [204, 404]
         assert client.get(f"chunks/{hit['chunk_id']}").status_code == 404
+
+
+@pytest.mark.slow
+def test_the_docs_curl_examples_run(retriever, tmp_path):
+    search, upload = re.findall(r"^curl [^`]+", (Path(__file__).parents[1] / "docs/rest.md").read_text(), re.MULTILINE)
+    (tmp_path / "contract.pdf").write_bytes(make_pdf("The notice is three months long."))
+    with serving(retriever, tmp_path) as served:
+        script = (upload + search).replace("http://127.0.0.1:8000", served.url)
+        variables = os.environ | {"KEY": served.key(write=True), "no_proxy": "*"}
+        assert b"three months" in subprocess.check_output(script, shell=True, cwd=tmp_path, env=variables)
 
 
 def test_health_readiness_and_metrics(served, client):

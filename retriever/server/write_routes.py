@@ -35,6 +35,7 @@ async def upload_document(
     report = await to_thread.run_sync(store, limiter=request.app.state.one_upload)
     if report.failed and not (report.added or report.updated or report.unchanged):
         raise ReadError(f"{report.failed[0].name} was not stored. {report.failed[0].reason}")
+    request.app.state.readiness.probe()  # after a first upload, it loads the models that a search needs
     for failure in (*report.failed, *report.incomplete):
         failure.reason = without_places(failure.reason)
     # Stored vectors are reused across scopes, so this count would tell whether a hidden document holds the same text.

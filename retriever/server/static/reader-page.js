@@ -12,6 +12,9 @@ export async function showPage(body, passage, readerSignal) {
   const forward = iconButton("right", "Next page", () => turn(1));
   let page = passage.chunk?.page ?? 1;
 
+  const scrollToMark = () =>
+    figure.querySelector(".best")?.scrollIntoView({ block: "center", inline: "start", container: "nearest" });
+
   async function load() {
     const signal = AbortSignal.any([readerSignal, newSignal()]);
     const image = await pageImage(id, page, signal);
@@ -20,7 +23,7 @@ export async function showPage(body, passage, readerSignal) {
     back.ariaDisabled = page === 1;
     forward.ariaDisabled = page === pages;
     body.scrollTop = 0;
-    figure.querySelector(".best")?.scrollIntoView({ block: "center", inline: "start", container: "nearest" });
+    scrollToMark();
   }
 
   function turn(step) {
@@ -31,7 +34,7 @@ export async function showPage(body, passage, readerSignal) {
 
   figure.addEventListener("click", () => {
     figure.classList.toggle("enlarged");
-    figure.querySelector(".best")?.scrollIntoView({ block: "center", inline: "start", container: "nearest" });
+    scrollToMark();
   });
   body.replaceChildren(figure, element("nav", { class: "pager", "aria-label": "Turn the page" }, back, label, forward));
   label.textContent = "Drawing the page…";
