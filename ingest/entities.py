@@ -97,8 +97,7 @@ def _forms(words: list[str], opens_sentence: bool) -> Iterator[tuple[list[str], 
             typed = _bare(words[end - 1]) in _ORGANISATIONS | _PLACES or words[end] == "&"
             yield from _trimmed(words[start:], typed)
         yield from _trimmed(words[start:end])
-    opener = _bare(words[0])
-    if ends[0] > 2 and (opens_sentence or opener in _CALENDAR) and opener not in _NEVER_FIRST:
+    if ends[0] > 2 and opens_sentence and _bare(words[0]) not in _NEVER_FIRST:
         yield from _trimmed(words[1 : ends[0]], typed=False)  # "Contact Ann Lee"
 
 
@@ -111,6 +110,8 @@ def _trimmed(words: list[str], typed: bool = True) -> Iterator[tuple[list[str], 
         return
     kind = _type_of(bare, honoured) if typed else ""
     yield words, kind
+    if len(words) > 2 and bare[0] in _CALENDAR:
+        yield from _trimmed(words[1:])  # "Monday Ann Lee", though "April Ann Lee" may be one name
     if len(words) > 1 and bare[-1] in _LEGAL_FORMS:
         yield from ((form, kind) for form, _ in _trimmed(words[:-1]))
 

@@ -31,6 +31,11 @@ def _search(request: Request) -> Result:
         legs = plan_legs(request, narrowing)
     with request.timed("legs"):
         candidates = rank(request, legs)
+    if options.strategy == "precise":
+        from retriever.hops.follow import follow_names
+
+        with request.timed("hops"):
+            candidates = follow_names(request, narrowing, candidates)
     candidates = rerank(request, narrowing, candidates)
     with request.timed("fetch"):
         fetched = fetch(request, plan_windows(candidates, options))
@@ -38,6 +43,10 @@ def _search(request: Request) -> Result:
         recount = request.own_tokenizer is not None
         sections = build_sections(candidates, fetched, options, request.count_tokens, recount, request.warn)
     result = report(request, intents, candidates[: options.top_k], fetched, sections)
+    if options.strategy == "precise":
+        from retriever.hops.trail import add_trail
+
+        add_trail(result, candidates[: options.top_k], fetched)
     if options.images:
         from retriever.search.images import add_images
 

@@ -69,6 +69,10 @@ def _entity(node: Entity) -> Query:
     if node.name is None:
         return {"terms": {"entities": types}}
     terms = [f"{kind}={fold(node.name)}" for kind in types] or [fold(node.name)]
+    if node.prefix and not node.types:
+        # The keywords for types and subjects hold "=", and are no names. No name is as long as the cut.
+        start = "".join(letter if letter.isalnum() else f"\\{letter}" for letter in terms[0][:200])
+        return {"regexp": {"entities": f"{start}[^=]*"}}
     if node.prefix:
         return either([{"prefix": {"entities": term}} for term in terms])
     return {"terms": {"entities": terms}}

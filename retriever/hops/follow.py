@@ -1,0 +1,64 @@
+"""The precise strategy: from the first ranking, follow names to the paragraphs that answer the rest of the question."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from retriever.hops.chains import Step, explore, relevance
+from retriever.hops.links import Links
+from retriever.hops.pool import Pool
+from retriever.hops.reading import Reader
+from retriever.search.candidates import Candidate, Link, rescored
+from retriever.search.legs import Narrowing
+from retriever.search.request import Request
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+
+_LEAST_CHANCE = 0.005  # for a paragraph that no leg found
+_LEAST_LINK = 0.05  # below this a shared name is a coincidence, and explains nothing
+_FIRST_RANKING_SHARE = 0.02
+
+
+def follow_names(request: Request, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
+    if not (ranked and request.question.words):
+        return ranked
+    reader = Reader(request, ranked, narrowing.filter if request.intents_bind else None)
+    reader.start()
+    if not reader.pool.passages:  # replaced since they were ranked, which the fetch will notice
+        return ranked
+    steps = explore(reader.pool, WEIGHTS["with_model" if reader.pool.embed else "without_model"], reader.follow)
+    return _reordered(ranked, reader.pool, steps)
+
+
+def _reordered(ranked: list[Candidate], pool: Pool, steps: list[Step]) -> list[Candidate]:
+    chances, read = relevance(pool, steps), _with_links(pool, steps)
+    merit = chances + _FIRST_RANKING_SHARE * np.array([one.score for one in read]) / ranked[0].score
+    order = [at for at in np.argsort(-merit, kind="stable") if read[at].legs or chances[at] >= _LEAST_CHANCE]
+    for rank, at in enumerate(order, 1):
+        if read[at].link or not read[at].legs:
+            read[at].legs = read[at].legs | {"hop": (rank, float(chances[at]))}
+    known = {one.place for one in read}
+    return rescored([*(read[at] for at in order), *(one for one in ranked if one.place not in known)], ranked)
+
+
+def _with_links(pool: Pool, steps: list[Step]) -> list[Candidate]:
+    """The pool's candidates. One that chains reach more often than they start from it says which name led there."""
+    read = [replace(passage.candidate, entities=passage.keywords) for passage in pool.passages]
+    shares = np.array([np.pad(step.chance * step.choices, (0, len(read) - len(step.choices))) for step in steps])
+    # Where in a chain a paragraph stands on average. Links run from earlier to later, and so never in a circle.
+    position = np.array([len(step.chain) for step in steps]) @ shares / (shares.sum(axis=0) + 1e-12)
+    links = Links(pool)
+    for target in np.argsort(position, kind="stable"):
+        options = []
+        for origin in sorted({member for step in steps for member in step.chain}):
+            chance = float(shares[[origin in step.chain for step in steps], target].sum())
+            likely = chance >= max(_LEAST_LINK, shares[0, target]) and position[origin] < position[target]
+            if likely and (bridge := links.bridge(origin, target)):
+                options.append((chance * bridge.strength, origin, Link(read[origin].place, bridge.name, chance)))
+        if options:
+            _, origin, read[target].link = max(options)
+            read[target].hop = read[origin].hop + 1
+    return read

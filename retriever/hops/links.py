@@ -1,0 +1,113 @@
+"""Which paragraphs of the pool share names. A name that the question gives is no link: the legs looked for it."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from retriever.hops.pool import Chain, Pool
+
+_WORDS_BEFORE, _STEM = 5, 5
+
+
+class Bridge(NamedTuple):
+    strength: float
+    name: str
+
+
+class Strengths(NamedTuple):
+    """From one paragraph to each of the pool's, between 0 and 1. The fewer documents have a name, the stronger."""
+
+    name: np.ndarray  # both have the name
+    prompted: np.ndarray  # and here it follows a word of the question: "supplied by Acme"
+    in_subject: np.ndarray  # and there it is part of the subject
+    subject: np.ndarray  # this one spells out the other's whole subject
+
+
+class Links:
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._passages, self._documents = pool, pool.passages, pool.documents()
+        self._namings = [passage.naming for passage in self._passages]
+        self._stems = {term[:_STEM] for term in pool.terms if term in pool.question}  # not its capitalised ones
+        self._holders: dict[str, list[int]] = {}
+        self._strengths: dict[int, Strengths] = {}
+        self.about: dict[str, list[int]] = defaultdict(list)  # by subject
+        for at, passage in enumerate(self._passages):
+            for subject in passage.subjects:
+                self.about[subject].append(at)
+
+    def rarity(self, members: list[int], besides: int = 0) -> float:
+        return max(1, len(set(self._documents[members].tolist())) - besides) ** -0.5
+
+    def of_chain(self, chain: Chain) -> Strengths:
+        none = np.zeros((len(Strengths._fields), len(self._passages)))
+        return Strengths(*np.max([none, *map(self._of_one, chain)], axis=0))
+
+    def onward(self, chain: Chain) -> np.ndarray:
+        """Between any two paragraphs, by the names that the chain lacks."""
+        fresh = self._incidence[:, ~self._incidence[list(chain)].any(axis=0)]
+        return np.sqrt(np.minimum(fresh @ fresh.T, 1)) * (self._documents[:, None] != self._documents)
+
+    def bridge(self, origin: int, target: int) -> Bridge | None:
+        """The name that best explains a step."""
+        if self._documents[origin] == self._documents[target]:
+            return None
+        start = self._passages[origin]
+        names = (name for name in start.names + start.subjects if name in self._namings[target])
+        bridges = [Bridge(self.rarity(self._holding(name), 1), name) for name in names if name not in self._pool.asked]
+        bridges += [Bridge(1, name) for name in self._subjects_in(origin) if target in self.about[name]]
+        return max(bridges, key=lambda bridge: (bridge.strength, len(bridge.name)), default=None)
+
+    def _of_one(self, origin: int) -> Strengths:
+        if origin not in self._strengths:
+            passage, rows = self._passages[origin], np.zeros((len(Strengths._fields), len(self._passages)))
+            links = Strengths(*rows)
+            for name in passage.names:
+                if name not in self._pool.asked:
+                    holders = self._holding(name)
+                    strength = self.rarity(holders, 1)
+                    _raise(links.name, holders, strength)
+                    if self._is_prompted(name, passage.wording):
+                        _raise(links.prompted, holders, strength)
+                    about = [at for at in holders if any(name in one for one in self._passages[at].subjects)]
+                    _raise(links.in_subject, about, strength)
+            for subject in self._subjects_in(origin):
+                _raise(links.subject, self.about[subject], self.rarity(self.about[subject]))
+            rows[:, self._documents == self._documents[origin]] = 0
+            self._strengths[origin] = links
+        return self._strengths[origin]
+
+    def _subjects_in(self, origin: int) -> list[str]:
+        """Others' subjects that stand in its text as a whole name, or as several words that are part of none."""
+        passage = self._passages[origin]
+        known = self._pool.asked + "|".join(passage.subjects)
+        found = (subject for subject in self.about if subject in passage.wording and subject not in known)
+        return [one for one in found if one in passage.names or (len(one.split()) > 1 and one not in passage.naming)]
+
+    def _holding(self, name: str) -> list[int]:
+        if name not in self._holders:
+            self._holders[name] = [at for at, naming in enumerate(self._namings) if name in naming]
+        return self._holders[name]
+
+    def _is_prompted(self, name: str, wording: str) -> bool:
+        before = wording[: max(0, wording.find(name))].rsplit(maxsplit=_WORDS_BEFORE)[-_WORDS_BEFORE:]
+        return any(word[:_STEM] in self._stems for word in before)
+
+    @cached_property
+    def _incidence(self) -> np.ndarray:
+        """Paragraphs by the whole names that several have."""
+        holders = defaultdict(list)
+        for at, passage in enumerate(self._passages):
+            for name in dict.fromkeys(passage.names + passage.subjects):
+                holders[name].append(at)
+        shared = [members for name, members in holders.items() if len(members) > 1 and name not in self._pool.asked]
+        incidence = np.zeros((len(self._passages), len(shared)), np.float32)
+        for column, members in enumerate(shared):
+            incidence[members, column] = self.rarity(members, 1)
+        return incidence
+
+
+def _raise(row: np.ndarray, members: list[int], least: float) -> None:
+    if members:
+        row[members] = np.maximum(row[members], least)
