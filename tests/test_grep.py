@@ -5,6 +5,7 @@ import random
 import pytest
 
 from retriever import Document, DocumentTools
+from retriever.cluster.grep import grep
 from retriever.errors import InputError
 from retriever.text import grep_form
 
@@ -72,12 +73,20 @@ def test_a_literal_is_found_where_it_stands_and_nowhere_else(library, pattern, n
     assert written in match["content"]
 
 
-@pytest.mark.parametrize("pattern", ["part 3 ends. Part 4 beg", "s. part 4 begins", "3 ends. P", STORY[100:1100]])
+@pytest.mark.parametrize(
+    "pattern",
+    ["part 3 ends. Part 4 beg", "s. part 4 begins", "3 ends. P", "11 ends.", STORY[:300], STORY[100:1100]],
+    ids=lambda pattern: pattern[:30],
+)
 def test_a_match_across_paragraphs_is_found_once(library, pattern):
     [match] = every_match(DocumentTools(library), pattern)
     assert grep_form(STORY[match["match_start"] : match["match_end"]]) == grep_form(pattern)
     paragraph = library.paragraphs("story")[match["offset"]]
     assert paragraph.start <= match["match_start"] < paragraph.end
+
+
+def test_white_space_between_paragraphs_counts(library):
+    assert len(every_match(DocumentTools(library), "ds. ")) == 12
 
 
 def test_any_substring_is_found(library):
@@ -99,8 +108,6 @@ def test_pages_give_every_match_once_and_in_order(library):
 
 
 def test_the_cluster_does_the_looking(library):
-    from retriever.cluster.grep import grep
-
     def requests_for_a_miss(index):
         assert grep(index, "no such text", None, 20) == ([], None)
         return len(index.requests)

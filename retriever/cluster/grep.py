@@ -11,7 +11,7 @@ from retriever.text import grep_form
 
 MAX_PATTERN_CHARS = 1000
 # Every three letters of a wildcard pattern are a clause, and a request takes 1,024.
-_PROBE_CHARS, _EDGE_CHARS, _MOST_CUTS = 150, 10, 32
+_PROBE_CHARS, _EDGE_CHARS = 48, 14
 # A pattern shorter than this is not looked for across paragraphs: too many begin or end with half of it.
 _LEAST_SPANNING = 6
 _MOST_BATCHES, _LARGEST_BATCH = 8, 500
@@ -52,17 +52,20 @@ def _form(text: str) -> str:
     return grep_form(text.translate(_APART))
 
 
+def _may_span(form: str) -> bool:
+    return len(form) >= _LEAST_SPANNING or form != form.strip()
+
+
 def _least_head(form: str) -> int:
     """A match across a break is found by the first paragraph's end if it has this much of it, else by the next."""
-    return min(len(form) // 2, _LEAST_SPANNING)
+    return min(len(form) // 2, _EDGE_CHARS)
 
 
 def _candidates(form: str) -> Query:
     patterns = [f"*{form[:_PROBE_CHARS]}*"]
-    if len(form) >= _LEAST_SPANNING:
-        # Paragraphs part at a space or a sign, and inside a word only when it is too long for one.
-        cuts = sorted(range(1, min(len(form), _PROBE_CHARS)), key=lambda at: form[at - 1 : at + 1].isalnum())
-        for at in cuts[:_MOST_CUTS]:
+    if _may_span(form):
+        # A match that does not hold the whole probe in one paragraph has a break somewhere in it.
+        for at in range(1, min(len(form), _PROBE_CHARS)):
             head, tail = form[:at].rstrip(), form[at:].lstrip()
             if len(head) >= _least_head(form):
                 patterns.append(f"*{head[-_EDGE_CHARS:]}")
@@ -76,7 +79,7 @@ def _neighbours(
 ) -> dict[tuple[str, int], Paragraph]:
     steps = (-1, *range(1, 3 + len(wanted) // _SHORT_PARAGRAPH))
     places = [(one.version, one.offset + step) for one in paragraphs for step in steps]
-    if not places or len(wanted) < _LEAST_SPANNING:
+    if not places or not _may_span(wanted):
         return {}
     return {(one.version, one.offset): one for one in in_order(index, within(at_places(places), where), len(places))}
 
@@ -89,6 +92,7 @@ def _match(paragraph: Paragraph, around: dict[tuple[str, int], Paragraph], wante
     text, offset = paragraph.text, paragraph.offset + 1
     while following := around.get((paragraph.version, offset)):
         text, offset = text + following.gap + following.text, offset + 1
+    text += "\n"  # a pattern may end in the white space after a document's last word
     if 0 <= (at := _form(text).find(wanted)) <= len(own) - least:
         return _located(paragraph, text, at, wanted, position)
     if before := around.get((paragraph.version, paragraph.offset - 1)):
