@@ -29,7 +29,7 @@ def clean_labels(labels: Mapping[str, Any]) -> dict[str, list[str]]:
     """Every label as a list of distinct texts. None is dropped, and so is a label left without a value."""
     if not isinstance(labels, Mapping):
         raise InputError(f'Labels are a mapping such as {{"country": ["CH"]}}, not a {type(labels).__name__}.')
-    cleaned = {}
+    cleaned, count = {}, 0
     for name, given in labels.items():
         if not isinstance(name, str) or not fold(name):
             raise InputError(f"A label's name must be text that is not blank, not {name!r}.")
@@ -37,10 +37,14 @@ def clean_labels(labels: Mapping[str, Any]) -> dict[str, list[str]]:
         if isinstance(given, set | frozenset):
             given = sorted(given, key=str)
         values = given if isinstance(given, list | tuple) else [given]
-        if texts := list(dict.fromkeys(_as_text(name, value) for value in values if value is not None)):
-            cleaned[name] = texts
-    if (count := sum(map(len, cleaned.values()))) > MAX_VALUES:
-        raise InputError(f"A document can have {MAX_VALUES:,} label values, and this one has {count:,}. Drop some.")
+        texts: dict[str, None] = {}
+        for value in (value for value in values if value is not None):
+            texts[_as_text(name, value)] = None
+            if count + len(texts) > MAX_VALUES:
+                raise InputError(f"A document can have {MAX_VALUES:,} label values, and this one has more. Drop some.")
+        if texts:
+            cleaned[name] = list(texts)
+            count += len(texts)
     return cleaned
 
 

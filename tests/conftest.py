@@ -39,7 +39,8 @@ def searches_as_reader():
     if not (reader := os.environ.get("TEST_READER")):
         yield
         return
-    from retriever.cluster.hosts import QuietConnection, basic_auth
+    from retriever.cluster.hosts import basic_auth
+    from retriever.cluster.wire import QuietConnection
 
     send = QuietConnection.perform_request
 

@@ -3,16 +3,20 @@
 import logging
 import socket
 import ssl
+import threading
+import time
 from base64 import b64encode
+from contextlib import suppress
 
 import pytest
 import trustme
 from nodes import free_ports
-from proxy import Proxy, serving
+from proxy import RESET, Proxy, serving
 
 from retriever import Document, Retriever
 from retriever.cluster.hosts import host_of
 from retriever.errors import ClusterError, InputError, NotFoundError
+from retriever.local.node import LocalNode, NodeAccess
 
 SECRET = "s3cr3t-wörd"
 OPENSEARCH = {"version": {"distribution": "opensearch", "number": "2.19.1"}}
@@ -201,6 +205,27 @@ def test_a_dead_and_a_silent_host_are_passed_over(make_retriever, direct):
             except ClusterError as error:
                 outcomes.append(error.kind)
     assert sorted(outcomes) == ["The walrus sleeps."] * 4 + ["timeout"]
+
+
+def test_a_reply_that_trickles_ends_at_the_deadline():
+    def trickle():
+        with suppress(OSError), listener.accept()[0] as client:
+            client.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
+            while client.send(b" "):
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=trickle, daemon=True).start()
+        assert "did not answer in time" in failure(f"127.0.0.1:{listener.getsockname()[1]}", timeout=0.5)
+
+
+@pytest.mark.parametrize(("fault", "restarts"), [(lambda: time.sleep(1), False), (lambda: RESET, True)])
+def test_the_local_node_is_looked_after_when_it_is_gone_not_when_it_is_slow(monkeypatch, tmp_path, fault, restarts):
+    asked = []
+    with serving(lambda call: fault()) as url:
+        monkeypatch.setattr(LocalNode, "ensure", lambda _: asked.append(url) or NodeAccess(url, "a", "b", tmp_path))
+        failure([], home=tmp_path, timeout=0.5)
+    assert (len(asked) > 1) == restarts
 
 
 def test_an_address_that_never_answered_is_not_waited_for():

@@ -74,7 +74,7 @@ def test_passing_faults_are_ridden_out(proxied, proxy):
 def test_only_passing_faults_are_repeated_and_only_until_the_deadline(make_retriever, proxy, status, repeated):
     proxy.fault = lambda call: (status, {"error": BUSY})
     with pytest.raises(ClusterError, match="queue is full"):
-        make_retriever(url=proxy.url, timeout=0.5).backend.connection.request("GET", "/_cluster/health")
+        make_retriever(url=proxy.url, timeout=1).backend.connection.request("GET", "/_cluster/health")
     assert (len(proxy.calls) > 1) == repeated
 
 

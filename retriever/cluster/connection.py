@@ -12,7 +12,8 @@ from urllib3 import Timeout
 from urllib3.exceptions import ConnectTimeoutError
 
 from retriever.cluster.failures import explained, is_passing
-from retriever.cluster.hosts import QuietConnection, basic_auth, host_of, hosts_of
+from retriever.cluster.hosts import basic_auth, host_of, hosts_of
+from retriever.cluster.wire import QuietConnection
 from retriever.errors import ClusterError
 from retriever.settings import Settings
 
@@ -55,15 +56,18 @@ class Connection:
         """Every request sent through here must be safe to repeat."""
         self._open()  # starting the local node is not counted against the deadline
         deadline = time.monotonic() + (timeout or self._settings.timeout)
-        refusals = 0
+        refusals, before = 0, None
 
         def attempt() -> Any:
-            nonlocal refusals
+            nonlocal refusals, before
             transport = self._open()
             try:
                 return self._send(transport, method, path, body, params, deadline - time.monotonic())
             except exceptions.TransportError as failure:
                 error = explained(failure)
+                if error.kind == "timeout" and before:  # the last attempt had only what time the others left
+                    error.args = (f"{error} Before that: {before}",)
+                before = str(error)
                 if not isinstance(failure.info, ConnectTimeoutError):  # which includes a refused connection
                     self.lost_answers += is_passing(error) and error.status != 429
                 elif not (self._has_answered or self._node):

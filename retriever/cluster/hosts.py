@@ -1,12 +1,11 @@
 """How the cluster's hosts are reached: their addresses, TLS and credentials, as opensearch-py takes them."""
 
-import logging
 import ssl
 from base64 import b64encode
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from opensearchpy import Urllib3AWSV4SignerAuth, Urllib3HttpConnection
+from opensearchpy import Urllib3AWSV4SignerAuth
 
 from retriever.errors import InputError, missing_extra
 from retriever.settings import Settings
@@ -16,19 +15,6 @@ SERVERLESS = (
     "Use a managed domain or your own cluster, 2.19 or later."
 )
 _PORTS = {"https": 443, "http": 80, "": 9200}
-_log = logging.getLogger("retriever.cluster")
-
-
-class QuietConnection(Urllib3HttpConnection):
-    """opensearch-py logs whole bodies, which hold documents, and warns of every 404. This logs one line, no body."""
-
-    def log_request_success(self, method: str, full_url: str, path: str, body: Any, *outcome: Any) -> None:  # type: ignore[override]
-        status, _, seconds = outcome
-        _log.debug("%s %s: %s in %.3f s", method, full_url, status, seconds)
-
-    def log_request_fail(self, method: str, full_url: str, path: str, body: Any, *outcome: Any, **_: Any) -> None:  # type: ignore[override]
-        seconds, status, *_rest = (*outcome, "no answer")
-        _log.debug("%s %s: %s in %.3f s", method, full_url, status, seconds)
 
 
 def basic_auth(user: str, password: str) -> dict[str, str]:

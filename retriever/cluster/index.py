@@ -8,6 +8,7 @@ from typing import Any
 from retriever.cluster.collection import Collection, fusion_pipeline, install, is_restricted, moved_or
 from retriever.cluster.connection import Connection, json_lines
 from retriever.cluster.failures import is_passing, refusal
+from retriever.cluster.server import OLDEST
 from retriever.cluster.stored import Query, all_of
 from retriever.errors import ClusterError, CollectionMovedError
 from retriever.profiles import Profiles, Stored
@@ -78,10 +79,14 @@ class Index:
             named["search_pipeline"] = needs[1].id
         body = {"id": needs[0].id, "params": params}
         try:
-            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
+            reply = self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
         except ClusterError as error:
             self._install_missing(error, needs)
-            return self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
+            reply = self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
+        # Under a new restriction 2.19 refuses a hybrid query. A later version may answer it, with a short k-NN leg.
+        if name == "hybrid" and self.collection.fusion_version > OLDEST and _came_back_short(params, reply):
+            self._check_unchanged()
+        return reply
 
     def template_replies(self, name: str, searches: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """One request for all. A search that fails in it is sent again alone, where it is mended or explained."""
@@ -161,6 +166,11 @@ def check_whole(reply: dict[str, Any]) -> dict[str, Any]:
     if shortfall := _shortfall(reply):
         raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
     return reply
+
+
+def _came_back_short(params: dict[str, Any], reply: dict[str, Any]) -> bool:
+    found = sum(any(name.startswith("semantic") for name in hit.get("matched_queries", ())) for hit in hits_of(reply))
+    return _has_semantic_leg(params) and found < params["depth"]
 
 
 def _shortfall(reply: dict[str, Any]) -> str | None:

@@ -123,10 +123,10 @@ class Writer:
                 failures[change.key] = str(refused[change.key])
             elif self.index.collection.restricted or (current and self.index.scope):
                 failures[change.key] = "Another writer changed it at the same moment, or it is hidden from this one."
-            elif untouched or not change.body:
+            elif untouched:
                 change.current = current
                 again.append(change)
-            # Else the other writer's version stands, as if it had come a moment later. Ours cannot be tried again:
+            # Else the other writer's change stands, as if it had come a moment later. Ours cannot be tried again:
             # a repeated request may have made it current for that moment, and then its paragraphs are being deleted.
         return again
 

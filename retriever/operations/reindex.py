@@ -106,4 +106,6 @@ def _hand_over(copier: Copier, alias: str) -> None:
     if copier.torn:
         raise ClusterError(f"Paragraphs of {copier.torn[0]!r} are lost. Delete it or add it again, then reindex.")
     writer.refresh()
+    if not admin.blocks_on(old.connection, old.collection):
+        raise ClusterError("The block on writes was lifted during the last round, so nothing was switched. Try again.")
     handover.switch(old.connection, alias, old.collection, writer.index.collection)
