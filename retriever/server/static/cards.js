@@ -10,6 +10,8 @@ const LEGS = {
   keyword_with_intents: ["Words + intents", "by words, in the documents that the intents chose"],
   semantic_with_intents: ["Meaning + intents", "by meaning, in the documents that the intents chose"],
   exact: ["Exact code", "among the paragraphs that hold the code"],
+  hop: ["Linked", "once names are followed from passage to passage"],
+  rerank: ["Reranked", "in the reranker's order"],
   filter: ["Filter", "among the paragraphs that pass the filter"],
 };
 
@@ -18,6 +20,7 @@ export function card(section, reply) {
   const title = section.title || section.document_id.split("/").at(-1);
   const open = element("a", { class: "open", href: linkWith({ chunk: section.chunk_id }), dir: "auto" }, title);
   const page = hit?.page ?? section.pages[0];
+  const place = [element("bdi", {}, section.document_id), page && element("span", {}, `page ${page}`)];
   const heading = section.heading.split(" > ").filter((part) => part !== title).slice(-2).join(" › ");
   const [text, unfold] = passage(section, hit);
   const onclick = (event) => event.target.closest("a, button") || String(getSelection()) || open.click();
@@ -26,9 +29,9 @@ export function card(section, reply) {
     { class: "card", onclick },
     element("span", { class: "rank" }, String(section.rank)),
     element("h2", {}, open, heading && element("bdi", {}, heading)),
-    element("p", { class: "place" }, element("bdi", {}, section.document_id), page && element("span", {}, `page ${page}`)),
+    element("p", { class: "place" }, place, unfold),
     text,
-    element("footer", {}, reasons(section, hit, reply), unfold),
+    reasons(section, hit, reply),
   );
 }
 
@@ -54,15 +57,21 @@ function reasons(section, hit, reply) {
   const legs = reply.explanation?.hits.find((one) => one.chunk_id === section.chunk_id)?.legs ?? {};
   const reason = (label, value, title) => element("li", { title }, label, value && element("b", {}, value));
   const ranks = Object.entries(legs).map(([name, { rank, score }]) => {
-    const [label, how] = LEGS[name] ?? [name[0].toUpperCase() + name.slice(1).replaceAll("_", " "), `in the ${name} list`];
+    const [label, how] = LEGS[name] ?? [name, "in that list"];
     return reason(label, `#${rank}`, `Number ${rank} ${how}${score ? `, with a score of ${score.toPrecision(3)}` : ""}`);
   });
   return element(
     "ul",
     { class: "reasons", "aria-label": "Why it ranked" },
     ranks,
-    hit?.hop > 0 && reason("Hop", String(hit.hop), "Found by following a name from another passage"),
+    hit?.hop > 0 && reason(`Hop ${hit.hop}`, nameThatLed(hit, reply), "Found by following this name from another passage"),
     !hit && reason("Beyond the top hits", "", "A lower hit in a top document, for which the budget had room"),
-    reason("Score", section.score.toFixed(3), "From all its ranks together. It compares only within this search."),
+    reason("Score", section.score.toFixed(3), "From its ranks and its neighbours'. It compares only within this search."),
   );
+}
+
+function nameThatLed(hit, { events, entities, relations }) {
+  const own = events.filter((event) => event.chunk_id === hit.chunk_id).map((event) => event.id);
+  const step = relations.find((relation) => relation.kind === "leads_to" && own.includes(relation.target_id));
+  return entities.find((entity) => entity.id === step?.source_id)?.name;
 }

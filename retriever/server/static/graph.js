@@ -17,8 +17,14 @@ export function graph({ entities, events, relations }) {
     node.neighbours = node.edges.flatMap((edge) => edge.ends).filter((end) => end !== node);
     lightUpWith(node);
   }
+  const linked = nodes.filter((node) => node.edges.length);
+  for (const node of linked.filter(({ column }) => column === 0)) {
+    node.column = Math.min(...node.neighbours.map((other) => other.column)) - 1; // a name from the question
+    node.view.classList.add("asked");
+  }
+  for (const { ends, path } of edges) path.classList.toggle("far", Math.abs(ends[0].column - ends[1].column) > 1);
   const lines = shape("svg", { "aria-hidden": "true" }, edges.map((edge) => edge.path));
-  const board = element("div", { class: "board" }, lines, columns(nodes));
+  const board = element("div", { class: "board" }, lines, columns(linked));
   new ResizeObserver(() => edges.forEach((edge) => drawEdge(edge, board))).observe(board);
   const title = element("summary", {}, "Entity graph", element("span", {}, "the names that lead from passage to passage"));
   return element("details", { class: "graph", open: true }, title, element("div", { class: "scroller" }, board));
@@ -32,7 +38,7 @@ function entityNode({ id, name, type, description, hop }) {
 /** One sentence of a paragraph may take a name up, and another give the next. */
 function passageNode(events) {
   const [{ title, chunk_id, hop }] = events;
-  const summary = events.map((event) => event.summary).join(" … ");
+  const summary = events.map((event) => event.summary.replace(/^(?:#+ .*\s+)+(?=\S)/, "")).join(" … ");
   const text = [element("b", { dir: "auto" }, title), element("span", { dir: "auto" }, summary)];
   const view = element("a", { class: "event", href: linkWith({ chunk: chunk_id }), title: summary }, text);
   return { ids: events.map((event) => event.id), column: 2 * hop + 1, view };
@@ -52,13 +58,15 @@ function columns(nodes) {
   });
 }
 
+/** From left to right, or downwards where the screen is narrow. */
 function drawEdge({ ends, path }, board) {
-  const origin = board.getBoundingClientRect();
-  const [from, to] = ends.map((node) => node.view.getBoundingClientRect()).sort((one, other) => one.x - other.x);
-  const [startY, endY] = [from, to].map((box) => box.y + box.height / 2 - origin.y);
-  const [startX, endX] = [from.right - origin.x, to.left - origin.x];
-  const middle = (startX + endX) / 2;
-  path.setAttribute("d", `M${startX} ${startY}C${middle} ${startY} ${middle} ${endY} ${endX} ${endY}`);
+  const { x, y } = board.getBoundingClientRect();
+  const [from, to] = ends.toSorted((one, other) => one.column - other.column).map((end) => end.view.getBoundingClientRect());
+  const down = getComputedStyle(board).flexDirection === "column";
+  const port = (box, side) => [box.x - x + box.width * (down ? 0.5 : side), box.y - y + box.height * (down ? side : 0.5)];
+  const [start, end] = [port(from, 1), port(to, 0)];
+  const bend = ([pointX, pointY]) => (down ? [pointX, (start[1] + end[1]) / 2] : [(start[0] + end[0]) / 2, pointY]);
+  path.setAttribute("d", `M${start} C${bend(start)} ${bend(end)} ${end}`);
 }
 
 function lightUpWith(node) {

@@ -10,6 +10,7 @@ export async function showPage(body, passage, readerSignal) {
   const label = element("span", { role: "status" });
   const back = iconButton("left", "Previous page", () => turn(-1));
   const forward = iconButton("right", "Next page", () => turn(1));
+  const pager = element("nav", { class: "pager", "aria-label": "Turn the page", hidden: pages < 2 }, back, label, forward);
   let page = passage.chunk?.page ?? 1;
 
   const scrollToMark = () =>
@@ -36,7 +37,7 @@ export async function showPage(body, passage, readerSignal) {
     figure.classList.toggle("enlarged");
     scrollToMark();
   });
-  body.replaceChildren(figure, element("nav", { class: "pager", "aria-label": "Turn the page" }, back, label, forward));
+  body.replaceChildren(figure, pager);
   label.textContent = "Drawing the page…";
   await load();
 }
