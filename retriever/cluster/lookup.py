@@ -41,15 +41,14 @@ class Findings:
 def look_up(
     index: Index,
     where: Query | None,
-    phrases: dict[str, bool],
+    phrases: list[str],
     runs: Iterable[str],
     probes: dict[str, Query],
     period: Query | None,
 ) -> Findings:
-    """`phrases` says of each whether only titles count. `runs` are possible label values."""
+    """`runs` are possible label values."""
     searches: list[dict[str, Any]] = [
-        {"phrase": text, "titles_only": only, "most_documents": MOST_DOCUMENTS, "most_paragraphs": MOST_PARAGRAPHS}
-        for text, only in phrases.items()
+        {"phrase": text, "most_documents": MOST_DOCUMENTS, "most_paragraphs": MOST_PARAGRAPHS} for text in phrases
     ]
     searches += [{"probe": True, "clause": all_of(PARAGRAPHS, clause)} for clause in probes.values()]
     searches += [{"facets": True, "runs": values}] if (values := sorted(runs)) else []

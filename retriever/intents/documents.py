@@ -1,11 +1,17 @@
 """Chooses, from what the look-up found, the documents that the entity and the key terms select."""
 
+import re
 from dataclasses import dataclass
+from statistics import median
 
 from retriever.cluster.lookup import Mentions
 from retriever.cluster.stored import Query, all_of, any_of
 from retriever.intents.detection import Detected
 from retriever.intents.phrases import Phrase
+
+# In a shorter document a name stands so near to every paragraph that the plain legs already weigh it.
+_LONG_DOCUMENT_BYTES = 3000
+_CAPITALISED_WORDS = re.compile(r"(?:[^\Wa-z\d_][^\WA-Z\d_]+\b\W*|of )+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +20,8 @@ class Selection:
     keys: set[str]
     in_period: set[str]
     capped: bool = False
+    long: bool = False  # most of its documents are
+    proper: bool = False  # it is somebody's name, where "NSC" or "apoptosis" is a topic that others may word otherwise
 
     @property
     def filter(self) -> Query:
@@ -26,10 +34,10 @@ class Selection:
 
 def about_entity(detected: Detected, found: dict[str, Mentions], strict: bool) -> Selection | None:
     """The main entity is the name that the fewest documents hold: it says most about which are meant."""
-    titled = [one for one in detected.possible_names if _titled(found[one.text])]
+    titled = [one for one in detected.possible_names if _titled_share(found[one.text]) >= 0.5]
     candidates = [one for one in (*titled, *detected.names) if found[one.text].by_key]
     unknown = [one for one in detected.names if not found[one.text].by_key]
-    if unknown and (not candidates or (strict and not any(_titled(found[one.text]) for one in candidates))):
+    if unknown and (not candidates or (strict and not any(_titled_share(found[one.text]) for one in candidates))):
         return Selection(unknown[:1], set(), set())
     if not candidates:
         return None
@@ -37,7 +45,9 @@ def about_entity(detected: Detected, found: dict[str, Mentions], strict: bool) -
     mentions = found[entity.text].by_key
     often = max(3, max(mention.count for mention in mentions.values()) / 4)
     about = {key for key, mention in mentions.items() if mention.opens or mention.count >= often}
-    return _selection([entity], about or set(mentions), found)
+    capitalised = entity.span[0] > 0 and _CAPITALISED_WORDS.fullmatch(entity.text)
+    proper = entity in detected.names and (entity.owner or capitalised or _titled_share(found[entity.text]) >= 0.75)
+    return _selection([entity], about or set(mentions), found, bool(proper))
 
 
 def with_terms(
@@ -55,11 +65,14 @@ def with_terms(
     return _selection([term for term in terms if term in kept], keys or set(), found) if kept else None
 
 
-def _titled(mentions: Mentions) -> bool:
-    return any(mention.first < 0 for mention in mentions.by_key.values())
+def _titled_share(mentions: Mentions) -> float:
+    """How many of the mentions lie in documents that have the phrase in their title."""
+    every = mentions.by_key.values()
+    return sum(one.count for one in every if one.first < 0) / max(sum(one.count for one in every), 1)
 
 
-def _selection(phrases: list[Phrase], keys: set[str], found: dict[str, Mentions]) -> Selection:
+def _selection(phrases: list[Phrase], keys: set[str], found: dict[str, Mentions], proper: bool = False) -> Selection:
     mentions = found[phrases[0].text].by_key
     in_period = {key for key in keys if mentions[key].in_period}
-    return Selection(phrases, keys, in_period, any(found[one.text].capped for one in phrases))
+    long = bool(keys) and median(mentions[key].size for key in keys) >= _LONG_DOCUMENT_BYTES
+    return Selection(phrases, keys, in_period, any(found[one.text].capped for one in phrases), long, proper)

@@ -8,14 +8,12 @@ from retriever.intents.phrases import Phrase, Span
 from retriever.mappings import question_words
 from retriever.text import words_of
 
-# Below this a document has too few paragraphs to be worth a second embedding of the question.
-_LONG_DOCUMENT_BYTES = 3000
 _LETTERHEAD_MENTIONS = 4
 
 
 def entity_spans(entity: Selection, names: Iterable[Phrase], found: dict[str, Mentions]) -> list[Span]:
     """The entity, and the other names that its documents open with and then hardly use."""
-    if all(found[entity.phrases[0].text].by_key[key].size < _LONG_DOCUMENT_BYTES for key in entity.keys):
+    if not entity.long:  # too few paragraphs to be worth a second embedding
         return []
 
     def is_letterhead(name: Phrase) -> bool:

@@ -10,6 +10,7 @@ from retriever.intents.documents import Selection, about_entity, with_terms
 from retriever.intents.facets import named_facets
 from retriever.intents.phrases import Span
 from retriever.intents.remainder import entity_spans, remainder
+from retriever.options import SearchOptions
 from retriever.results import DateRange, Intents
 from retriever.search.legs import Narrowing
 from retriever.search.request import Request
@@ -45,9 +46,9 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     if request.intents_bind:
         request.narrow(given_facets)  # it can test paragraphs, and then a section stops where it fails
     else:
-        clauses |= dict.fromkeys(_unmet(resolved))
+        clauses |= dict.fromkeys(_unmet(resolved, request.options))
     intents = _shown(resolved, [name for name, clause in clauses.items() if clause])
-    _warn_of_cap(request, resolved)
+    _warn_of_cap(request, resolved, intents.applied)
     # With no plain legs beside them, the narrowed ones need the whole question.
     rest = None if request.intents_bind else remainder(request.question.words, _spent_words(resolved, intents.applied))
     return intents, Narrowing(all_of(*clauses.values()), rest, bool(detected.period and detected.period.recent))
@@ -57,9 +58,7 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     terms_given = request.options.key_terms is not None
     # Beside a name, guessed terms cost a look-up each and find no better documents.
     terms = detected.terms if terms_given or request.intents_bind or not detected.names else []
-    phrases = {one.text: True for one in detected.possible_names} | {
-        one.text: False for one in (*detected.names, *terms)
-    }
+    phrases = list(dict.fromkeys(one.text for one in (*detected.possible_names, *detected.names, *terms)))
     tests = {"period": period, "facets": given_facets, "both": period and given_facets and all_of(period, given_facets)}
     probes = {
         name: all_of(request.filter, test) or {} for name, test in tests.items() if test and not request.intents_bind
@@ -73,9 +72,13 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     return _Resolved(detected, found, entity, selected, *named_facets(detected.runs, found.labels))
 
 
-def _unmet(resolved: _Resolved) -> list[str]:
-    """The intents that would leave no document, and so cancel the others. The weaker of two gives way."""
+def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
+    """The intents that would leave no document, and so cancel the others. The weaker of two gives way.
+
+    A guess among short documents goes too, unless it is a proper name: it would outvote better matches."""
     found, entity, terms = resolved.found, resolved.entity, resolved.terms
+    entity = entity if entity and (entity.long or entity.proper or options.main_entity) else None
+    terms = terms if terms and (terms.long or options.key_terms) else None
     period_holds = ("both" if "facets" in found.met else "period") in found.met
     for values in resolved.facets.values():
         period_holds &= any(" ".join(words_of(value)) in found.values_in_period for value in values)
@@ -111,9 +114,9 @@ def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:
     return spans
 
 
-def _warn_of_cap(request: Request, resolved: _Resolved) -> None:
-    for selection in (resolved.entity, resolved.terms):
-        if selection and selection.capped:
+def _warn_of_cap(request: Request, resolved: _Resolved, applied: list[str]) -> None:
+    for name, selection in (("main_entity_phrase", resolved.entity), ("key_term_phrases", resolved.terms)):
+        if name in applied and selection and selection.capped:
             phrases = " and ".join(repr(one.text) for one in selection.phrases)
             request.warn(
                 f"{phrases} is too common to look up in full (the cap is {lookup.MOST_DOCUMENTS} documents or "
