@@ -13,6 +13,8 @@ BEAM = 4
 LONGEST = 4  # paragraphs in a chain
 MOST_HOPS = 2  # later steps choose among what these found
 _LEAST_CHANCE = 0.02
+# Not fitted: labelled sets hardly have dates and facets, and wording alone must not outvote them.
+_FAVOUR = 2.5
 
 
 @dataclass(slots=True)
@@ -32,7 +34,7 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
         if 0 < length <= MOST_HOPS:
             follow(beam)
             features = Features(pool)
-        taken = [_step(features, weights, chain, chance) for chain, chance in beam.items()]
+        taken = [_step(pool, features, weights, chain, chance) for chain, chance in beam.items()]
         steps += taken
         if not (beam := _likeliest(taken)):
             break
@@ -47,11 +49,13 @@ def relevance(pool: Pool, steps: list[Step]) -> np.ndarray:
     return chances
 
 
-def _step(features: Features, weights: Mapping[str, float], chain: Chain, chance: float) -> Step:
+def _step(pool: Pool, features: Features, weights: Mapping[str, float], chain: Chain, chance: float) -> Step:
     values, stopping = features.of_next(chain), features.of_stopping(chain) if chain else {}
-    scores = np.array([weights.get(name, 0) for name in values]) @ np.array(list(values.values()))
+    scores = np.array([weights[name] for name in values]) @ np.array(list(values.values()))
+    if not chain:
+        scores += _FAVOUR * np.array([passage.favoured for passage in pool.passages])
     scores[list(chain)] = -np.inf
-    stop = sum(weights.get(name, 0) * value for name, value in stopping.items()) if chain else -np.inf
+    stop = sum(weights[name] * value for name, value in stopping.items()) if chain else -np.inf
     return Step(chain, chance, np.exp(scores - np.logaddexp.reduce(scores, initial=stop)), values, stopping)
 
 

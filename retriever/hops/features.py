@@ -31,16 +31,15 @@ class Features:
 
         documents, offsets = pool.documents(), np.array([passage.candidate.offset for passage in passages])
         self._opens = offsets == 0
-        self._adjacent = (documents[:, None] == documents) & (abs(offsets[:, None] - offsets) == 1)
+        adjacent = (documents[:, None] == documents) & (abs(offsets[:, None] - offsets) == 1)
         ranked = np.array([passage.candidate.score for passage in passages])
         self._ranked = ranked / (ranked.max() or 1)
         self._best = np.argsort(-ranked, kind="stable")[:_TOP_HITS]
+        self._neighbours_ranked = adjacent @ self._ranked
         self._document_ranked = np.log1p(np.bincount(documents, self._ranked)[documents] - self._ranked)
         # High where the top hits lie in few documents. Such a question is about those, and seldom needs a hop.
         self._focus = 1 - len(set(documents[self._best])) / len(self._best)
 
-        titles = ["|".join(passage.subjects) for passage in passages]
-        self._in_title = _table([f" {term} " for term in pool.terms], titles)
         self._subject_terms, self._subject_asked = self._subjects_asked_for()
         names = list(dict.fromkeys(spaced(name.text) for name in find_names(pool.question)))[:_MOST_PHRASES]
         self._names = _by_rarity(_table(names, (passage.naming + passage.wording for passage in passages)))
@@ -55,19 +54,17 @@ class Features:
         still_missing = (~self._holds & missing) @ self._scores.T
         return {
             "rank": self._ranked * first,
-            "rank_later": self._ranked * (not first),
             "rank_in_focus": np.log(self._ranked + 0.05) * self._focus,
             "document_rank": self._document_ranked,
             "document_rank_in_focus": self._document_ranked * self._focus,
-            "neighbours_rank": self._adjacent @ self._ranked,
+            "neighbours_rank": self._neighbours_ranked,
             "meaning": self._meaning(missing),
-            "like_best_hits": self._alike[self._best[:_BEST_HITS]].mean(axis=0),
+            "like_best_hits": self._alike[self._best[:_BEST_HITS]].mean(axis=0) * (not first),
             "bm25_gained": gain / (gain.max() or 1),
             "coverage": coverage * first,
             "coverage_in_focus": coverage * self._focus,
             "coverage_if_linked": coverage * (links.name + links.subject > 0),
             "word_pairs": _beyond(self._pairs, members),
-            "title_words": self._in_title @ weights,
             "name_asked_for": _beyond(self._names, members),
             "subject_asked_for": self._subject_asked * (_beyond(self._subject_terms, members) > 0),
             "shared_name": links.name,
@@ -78,8 +75,6 @@ class Features:
             "leads_on": (self._links.onward(chain) * still_missing).max(axis=1),
             "like_chain": alike,
             "repeats_chain": np.maximum(alike - 0.45, 0),
-            "next_to_chain": self._adjacent[members].any(axis=0).astype(float),
-            "opens": self._opens.astype(float),
         }
 
     def of_stopping(self, chain: Chain) -> dict[str, float]:

@@ -10,6 +10,7 @@ from retriever.hops.chains import Step, explore, relevance
 from retriever.hops.links import Links
 from retriever.hops.pool import Pool
 from retriever.hops.reading import Reader
+from retriever.results import Intents
 from retriever.search.candidates import Candidate, Link, rescored
 from retriever.search.legs import Narrowing
 from retriever.search.request import Request
@@ -22,10 +23,13 @@ _LEAST_LINK = 0.05  # below this a shared name is a coincidence, and explains no
 _FIRST_RANKING_SHARE = 0.02
 
 
-def follow_names(request: Request, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
+def follow_names(request: Request, intents: Intents, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
     if not (ranked and request.question.words):
         return ranked
-    reader = Reader(request, ranked, narrowing.filter if request.intents_bind else None)
+    options = request.options
+    # A detected name or term is a guess, which the features judge better.
+    meant = bool({"date_range", "facet_filter"} & set(intents.applied) or options.main_entity or options.key_terms)
+    reader = Reader(request, ranked, narrowing.filter if request.intents_bind else None, favour_intents=meant)
     reader.start()
     if not reader.pool.passages:  # replaced since they were ranked, which the fetch will notice
         return ranked

@@ -29,6 +29,7 @@ class Passage:
     keywords: list[str]  # the `entities` field
     term_scores: list[float]  # BM25, for each of the question's terms
     vector: np.ndarray  # of length 1
+    favoured: bool = False  # it meets intents that the caller surely meant
 
     @cached_property
     def wording(self) -> str:

@@ -35,7 +35,7 @@ def _search(request: Request) -> Result:
         from retriever.hops.follow import follow_names
 
         with request.timed("hops"):
-            candidates = follow_names(request, narrowing, candidates)
+            candidates = follow_names(request, intents, narrowing, candidates)
     candidates = rerank(request, narrowing, candidates)
     with request.timed("fetch"):
         fetched = fetch(request, plan_windows(candidates, options))

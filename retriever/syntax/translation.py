@@ -68,7 +68,7 @@ def _entity(node: Entity) -> Query:
     types = [f"type={fold(name)}" for name in node.types]
     if node.name is None:
         return {"terms": {"entities": types}}
-    terms = [f"{kind}={fold(node.name)}" for kind in types] or [fold(node.name)]
+    terms = [f"{fold(kind)}={fold(node.name)}" for kind in node.types] or [fold(node.name)]
     if node.prefix and not node.types:
         # The keywords for types and subjects hold "=", and are no names. No name is as long as the cut.
         start = "".join(letter if letter.isalnum() else f"\\{letter}" for letter in terms[0][:200])

@@ -1,0 +1,126 @@
+"""Fits the weights of the precise strategy on labelled sets, and prints cross-validated scores as a Markdown table.
+
+Searches are recorded, and the weights fitted to the recordings. Then every question is searched again, with weights
+that were fitted without it.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+from unittest.mock import patch
+from zlib import crc32
+
+import numpy as np
+import typer
+from hop_likelihood import NOTHING, Recording, fit, record
+from quality import print_row, with_blind_titles
+
+from retriever import Retriever
+from retriever.cluster.stored import key_in, key_of
+from retriever.evaluation import SCORING_OPTIONS, LabelledSet, index_set, load_set, score
+from retriever.evaluation.sets import CorpusDocument, Question
+from retriever.hops import follow
+from retriever.hops.chains import explore
+from retriever.hops.features import NEED_THE_MODEL
+from retriever.hops.pool import Pool
+
+FOLDS = 5
+COLUMNS = ["nDCG@10", "Recall@5", "evidence@4000"]
+NAMES = list(follow.WEIGHTS["with_model"])
+START = np.array([follow.WEIGHTS["with_model"][name] for name in NAMES])
+_LONG_DOCUMENT = 2500  # characters; in a set of such documents it matters which paragraph is found
+
+Recordings = list[tuple[int, Recording]]  # each after its fold
+
+
+def fold_of(question: str) -> int:
+    return crc32(question.encode()) % FOLDS
+
+
+def evidence_in(pool: Pool, question: Question, documents: dict[str, CorpusDocument], by_span: bool) -> np.ndarray:
+    """A piece of evidence is a relevant document, or with `by_span` a paragraph that holds a part of a span."""
+    pieces: dict[Any, int] = {}
+    evidence = np.full(len(pool.passages), NOTHING)
+    for at, passage in enumerate(pool.passages):
+        document = documents[key_in(passage.candidate.version)]
+        if document.id in question.documents and not by_span:
+            evidence[at] = pieces.setdefault(document.id, len(pieces))
+        elif document.id in question.documents:
+            start = (document.text or "").find(passage.text)
+            spans = (span for span in question.spans if span.doc == document.id)
+            if any(span.start < start + len(passage.text) and start < span.end for span in spans):
+                evidence[at] = pieces.setdefault(at, len(pieces))
+    return evidence
+
+
+def recorded_search(
+    retriever: Retriever, dataset: LabelledSet, weights_by_fold: list[np.ndarray], recordings: Recordings
+) -> Callable[[str], Any]:
+    questions = {question.text: question for question in dataset.questions}
+    documents = {key_of(dataset.stored_id(row)): row for row in dataset.documents}
+    by_span = np.median([len(row.text or "") for row in dataset.documents]) > _LONG_DOCUMENT
+
+    def search(question: str) -> Any:
+        def explore_and_record(pool: Pool, _: Any, follow_chains: Any) -> Any:
+            steps = explore(pool, dict(zip(NAMES, weights_by_fold[fold_of(question)], strict=True)), follow_chains)
+            evidence = evidence_in(pool, questions[question], documents, by_span)
+            recordings.append((fold_of(question), record(steps, evidence, NAMES)))
+            return steps
+
+        with patch.object(follow, "explore", explore_and_record):
+            return retriever.search(question, **SCORING_OPTIONS, strategy="precise", rerank="off")
+
+    return search
+
+
+def indexed(datasets: list[LabelledSet], reuse: bool) -> Iterator[tuple[LabelledSet, Retriever]]:
+    for dataset in datasets:
+        with closing(Retriever(dataset.collection)) as retriever:
+            if not reuse:
+                index_set(retriever, dataset)
+            yield dataset, retriever
+
+
+def write_weights(recordings: list[Recording]) -> None:
+    fitted = {
+        "with_model": fit(recordings, START),
+        "without_model": fit(recordings, START, without=[NAMES.index(name) for name in NEED_THE_MODEL]),
+    }
+    named = {kind: dict(zip(NAMES, weights.round(2).tolist(), strict=True)) for kind, weights in fitted.items()}
+    follow.WEIGHTS_FILE.write_text(json.dumps(named, indent=2) + "\n", encoding="utf-8")
+
+
+def main(
+    folders: Annotated[list[Path], typer.Argument(help="The sets to fit on. Mix multi-hop and single-hop ones.")],
+    blind: Annotated[list[Path] | None, typer.Option(help="Also score this set with meaningless titles.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="Questions a set that are scored.")] = 300,
+    first_limit: Annotated[int, typer.Option(min=FOLDS, help="Questions a set that the folds are fitted on.")] = 300,
+    reuse: Annotated[bool, typer.Option(help="Take the sets' collections as they are.")] = False,
+    write: Annotated[bool, typer.Option(help="Fit on all questions, and replace retriever/hops/weights.json.")] = False,
+) -> None:
+    """Fit the precise strategy's weights, and score them on questions that they were not fitted on."""
+    datasets, first, second = [load_set(folder) for folder in folders], Recordings(), Recordings()
+    for dataset, retriever in indexed(datasets, reuse):
+        score(dataset, recorded_search(retriever, dataset, [START] * FOLDS, first), first_limit)
+    weights_by_fold = [fit([one for fold, one in first if fold != held_out], START) for held_out in range(FOLDS)]
+
+    print_row("set", "strategy", "questions", *COLUMNS)
+    print_row("---", "---", *["---:"] * (len(COLUMNS) + 1))
+    blinded = [with_blind_titles(load_set(folder)) for folder in blind or ()]
+    for group, recordings in ((datasets, second), (blinded, Recordings())):
+        for dataset, retriever in indexed(group, reuse):
+            fast = partial(retriever.search, **SCORING_OPTIONS, strategy="fast", rerank="off")
+            precise = recorded_search(retriever, dataset, weights_by_fold, recordings)
+            for strategy, search in (("fast", fast), ("precise", precise)):
+                scores = score(dataset, search, limit)
+                cells = (f"{scores[column]:.1f}" if column in scores else "" for column in COLUMNS)
+                print_row(dataset.name, strategy, scores["questions"], *cells)
+    if write:
+        write_weights([one for _, one in second])
+
+
+if __name__ == "__main__":
+    typer.run(main)
