@@ -88,6 +88,12 @@ def test_facets_are_values_that_the_question_means(archive, question, facets):
     assert archive.search(question).intents.facets == facets
 
 
+def test_a_label_tells_what_a_document_is_about_where_its_text_does_not(retriever):
+    titled = Document("year", "The dividend was one euro.", title="Norvane yearly", labels={"firm": "Norvane"})
+    retriever.add([titled, Document("quarter", "The dividend was two euros.", labels={"firm": "Norvane"})])
+    assert strictly(retriever, "What dividend did Norvane pay?")[0] == {"year", "quarter"}
+
+
 def test_look_ups_stay_inside_the_scope(archive):
     intents = archive.within("country:Switzerland").search("Norvane's dividend in New Zealand").intents
     assert intents.facets == {}

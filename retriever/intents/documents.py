@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from statistics import median
 
-from retriever.cluster.lookup import Mentions
+from retriever.cluster.lookup import Mention, Mentions
 from retriever.cluster.stored import Query, all_of, any_of
 from retriever.intents.detection import Detected
 from retriever.intents.phrases import Phrase
@@ -43,8 +43,8 @@ def about_entity(detected: Detected, found: dict[str, Mentions], strict: bool) -
         return None
     entity = min(candidates, key=lambda one: (found[one.text].capped, len(found[one.text].by_key), -len(one.text)))
     mentions = found[entity.text].by_key
-    often = max(3, max(mention.count for mention in mentions.values()) / 4)
-    about = {key for key, mention in mentions.items() if mention.opens or mention.count >= often}
+    most = max(mentions.values(), key=lambda one: one.count)
+    about = {key for key, one in mentions.items() if one.opens or _dwells_on_it(one, most)}
     capitalised = entity.span[0] > 0 and _CAPITALISED_WORDS.fullmatch(entity.text)
     proper = entity in detected.names and (entity.owner or capitalised or _titled_share(found[entity.text]) >= 0.75)
     return _selection([entity], about or set(mentions), found, bool(proper))
@@ -63,6 +63,11 @@ def with_terms(
             kept.append(term)
             keys = left
     return _selection([term for term in terms if term in kept], keys or set(), found) if kept else None
+
+
+def _dwells_on_it(one: Mention, most: Mention) -> bool:
+    """At least a quarter as often, for its size, as the document that names it most."""
+    return one.count >= 3 and 4 * one.count * most.size >= most.count * one.size
 
 
 def _titled_share(mentions: Mentions) -> float:

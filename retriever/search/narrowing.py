@@ -8,7 +8,7 @@ from retriever.intents.date_filter import period_filter
 from retriever.intents.detection import Detected, detect, facets_as_filter
 from retriever.intents.documents import Selection, about_entity, with_terms
 from retriever.intents.facets import named_facets
-from retriever.intents.phrases import Span
+from retriever.intents.phrases import Phrase, Span
 from retriever.intents.remainder import entity_spans, remainder
 from retriever.options import SearchOptions
 from retriever.results import DateRange, Intents
@@ -28,6 +28,7 @@ class _Resolved:
     terms: Selection | None
     facets: dict[str, list[str]]
     facet_spans: list[Span]
+    entity_is_label: bool  # then the label says best which documents are about it
 
 
 def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
@@ -37,11 +38,12 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     period = period_filter(detected.period, detected.zone) if detected.period else None
     given_facets = request.as_filter(detected.facet_filter)
     resolved = _resolve(request, detected, period, given_facets)
+    facets = given_facets or request.as_filter(parse(facets_as_filter(resolved.facets)))
     clauses = {
-        "main_entity_phrase": resolved.entity.filter if resolved.entity else None,
+        "main_entity_phrase": resolved.entity.filter if resolved.entity and not resolved.entity_is_label else None,
         "key_term_phrases": resolved.terms.filter if resolved.terms else None,
         "date_range": period,
-        "facet_filter": given_facets or request.as_filter(parse(facets_as_filter(resolved.facets))),
+        "facet_filter": facets,
     }
     if request.intents_bind:
         request.narrow(given_facets)  # it can test paragraphs, and then a section stops where it fails
@@ -66,10 +68,12 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     found = lookup.look_up(request.index, request.document_filter, phrases, detected.runs, probes, period)
 
     entity = about_entity(detected, found.phrases, request.intents_bind)
-    within = entity.in_period or entity.keys if entity and entity.keys and not entity.capped else None
+    facets, spans = named_facets(detected.runs, found.labels)
+    is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in spans))
+    within = entity.in_period or entity.keys if entity and entity.keys and not (entity.capped or is_label) else None
     others = [term for term in terms if terms_given or not (entity and term.overlaps(entity.phrases[0]))]
     selected = with_terms(others, found.phrases, within, terms_given)
-    return _Resolved(detected, found, entity, selected, *named_facets(detected.runs, found.labels))
+    return _Resolved(detected, found, entity, selected, facets, spans, is_label)
 
 
 def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
@@ -82,7 +86,7 @@ def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
     period_holds = ("both" if "facets" in found.met else "period") in found.met
     for values in resolved.facets.values():
         period_holds &= any(" ".join(words_of(value)) in found.values_in_period for value in values)
-    if entity and entity.keys:
+    if entity and entity.keys and not resolved.entity_is_label:
         period_holds &= bool(entity.in_period) or entity.capped
     holds = {
         "main_entity_phrase": bool(entity and entity.keys),
@@ -109,7 +113,7 @@ def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:
     spans = list(resolved.facet_spans)
     if resolved.detected.period and "date_range" in applied:
         spans += resolved.detected.period.spans
-    if resolved.entity and "main_entity_phrase" in applied:
+    if resolved.entity and (resolved.entity_is_label or "main_entity_phrase" in applied):
         spans += entity_spans(resolved.entity, resolved.detected.names, resolved.found.phrases)
     return spans
 
