@@ -5,9 +5,11 @@ that were fitted without it.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 from unittest.mock import patch
@@ -28,7 +30,7 @@ from retriever.hops.features import NEED_THE_MODEL
 from retriever.hops.pool import Pool
 
 FOLDS = 5
-COLUMNS = ["nDCG@10", "Recall@5", "evidence@4000"]
+MEASURES = ["nDCG@10", "Recall@5", "evidence@4000"]
 NAMES = list(follow.WEIGHTS["with_model"])
 START = np.array([follow.WEIGHTS["with_model"][name] for name in NAMES])
 _LONG_DOCUMENT = 2500  # characters; in a set of such documents it matters which paragraph is found
@@ -76,12 +78,19 @@ def recorded_search(
     return search
 
 
-def indexed(datasets: list[LabelledSet], reuse: bool) -> Iterator[tuple[LabelledSet, Retriever]]:
-    for dataset in datasets:
-        with closing(Retriever(dataset.collection)) as retriever:
-            if not reuse:
-                index_set(retriever, dataset)
-            yield dataset, retriever
+def search_set(
+    dataset: LabelledSet, weights_by_fold: list[np.ndarray], limit: int, reuse: bool, report: bool
+) -> Recordings:
+    recordings: Recordings = []
+    with closing(Retriever(dataset.collection)) as retriever:
+        if not reuse:
+            index_set(retriever, dataset)
+        precise = score(dataset, recorded_search(retriever, dataset, weights_by_fold, recordings), limit)
+        if report:
+            fast = score(dataset, partial(retriever.search, **SCORING_OPTIONS, strategy="fast", rerank="off"), limit)
+            for measure in (measure for measure in MEASURES if measure in fast):
+                print_row(dataset.name, fast["questions"], measure, f"{fast[measure]:.1f}", f"{precise[measure]:.1f}")
+    return recordings
 
 
 def write_weights(recordings: list[Recording]) -> None:
@@ -99,27 +108,25 @@ def main(
     limit: Annotated[int, typer.Option(min=1, help="Questions a set that are scored.")] = 300,
     first_limit: Annotated[int, typer.Option(min=FOLDS, help="Questions a set that the folds are fitted on.")] = 300,
     reuse: Annotated[bool, typer.Option(help="Take the sets' collections as they are.")] = False,
+    jobs: Annotated[int, typer.Option(min=1, help="Sets that are searched at once.")] = 1,
     write: Annotated[bool, typer.Option(help="Fit on all questions, and replace retriever/hops/weights.json.")] = False,
 ) -> None:
     """Fit the precise strategy's weights, and score them on questions that they were not fitted on."""
-    datasets, first, second = [load_set(folder) for folder in folders], Recordings(), Recordings()
-    for dataset, retriever in indexed(datasets, reuse):
-        score(dataset, recorded_search(retriever, dataset, [START] * FOLDS, first), first_limit)
-    weights_by_fold = [fit([one for fold, one in first if fold != held_out], START) for held_out in range(FOLDS)]
-
-    print_row("set", "strategy", "questions", *COLUMNS)
-    print_row("---", "---", *["---:"] * (len(COLUMNS) + 1))
+    datasets = [load_set(folder) for folder in folders]
     blinded = [with_blind_titles(load_set(folder)) for folder in blind or ()]
-    for group, recordings in ((datasets, second), (blinded, Recordings())):
-        for dataset, retriever in indexed(group, reuse):
-            fast = partial(retriever.search, **SCORING_OPTIONS, strategy="fast", rerank="off")
-            precise = recorded_search(retriever, dataset, weights_by_fold, recordings)
-            for strategy, search in (("fast", fast), ("precise", precise)):
-                scores = score(dataset, search, limit)
-                cells = (f"{scores[column]:.1f}" if column in scores else "" for column in COLUMNS)
-                print_row(dataset.name, strategy, scores["questions"], *cells)
-    if write:
-        write_weights([one for _, one in second])
+    with ProcessPoolExecutor(jobs) as workers:
+        search = partial(search_set, weights_by_fold=[START] * FOLDS, limit=first_limit, reuse=reuse, report=False)
+        first = list(chain.from_iterable(workers.map(search, datasets)))
+        weights = [fit([one for fold, one in first if fold != held_out], START) for held_out in range(FOLDS)]
+
+        print_row("set", "questions", "measure", "fast", "precise")
+        print_row("---", "---:", "---", "---:", "---:")
+        search = partial(search_set, weights_by_fold=weights, limit=limit, reuse=reuse, report=True)
+        second = workers.map(search, datasets + blinded)
+        recordings = [one for _, one in chain.from_iterable(islice(second, len(datasets)))]
+        if write:
+            write_weights(recordings)
+        list(second)  # the blind sets are only scored
 
 
 if __name__ == "__main__":

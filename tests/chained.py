@@ -7,7 +7,7 @@ WHO_APPROVED = "Which office does the person who approved the Orion budget work 
 RECALLED = "Why was the part that failed in the Lisbon outage recalled?"
 
 _LINKED = {
-    "falcon": "Project Falcon status report. The cooling pumps are supplied by Brandvold Hydraulik GmbH. Work is on plan.",
+    "falcon": "Project Falcon status report. The cooling pumps are supplied by Brandvold Hydraulik GmbH. All is well.",
     "brandvold": "Brandvold Hydraulik GmbH was founded in 1962 and has its seat in Kassel, next to the old foundry.",
     "orion": "Hi all, the Orion budget was approved yesterday by Ingrid Solheim. Purchasing can go ahead.",
     "ingrid": "Staff note: Ingrid Solheim has moved to Trondheim, where she sits on the third floor.",

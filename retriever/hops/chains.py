@@ -12,7 +12,7 @@ from retriever.hops.pool import Chain, Pool
 BEAM = 4
 LONGEST = 4  # paragraphs in a chain
 MOST_HOPS = 2  # later steps choose among what these found
-_LEAST_CHANCE = 0.02
+_LEAST_CHANCE = 0.03
 # Not fitted: labelled sets hardly have dates and facets, and wording alone must not outvote them.
 _FAVOUR = 2.5
 

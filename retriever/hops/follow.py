@@ -54,13 +54,15 @@ def _with_links(pool: Pool, steps: list[Step]) -> list[Candidate]:
     shares = np.array([np.pad(step.chance * step.choices, (0, len(read) - len(step.choices))) for step in steps])
     # Where in a chain a paragraph stands on average. Links run from earlier to later, and so never in a circle.
     position = np.array([len(step.chain) for step in steps]) @ shares / (shares.sum(axis=0) + 1e-12)
+    origins = sorted({member for step in steps for member in step.chain})
+    after = np.array([[origin in step.chain for step in steps] for origin in origins]).reshape(-1, len(steps)) @ shares
+    likely = (after >= np.maximum(_LEAST_LINK, shares[0])) & (position[origins, None] < position)
     links = Links(pool)
-    for target in np.argsort(position, kind="stable"):
+    for target in sorted(np.flatnonzero(likely.any(axis=0)), key=position.__getitem__):
         options = []
-        for origin in sorted({member for step in steps for member in step.chain}):
-            chance = float(shares[[origin in step.chain for step in steps], target].sum())
-            likely = chance >= max(_LEAST_LINK, shares[0, target]) and position[origin] < position[target]
-            if likely and (bridge := links.bridge(origin, target)):
+        for row in np.flatnonzero(likely[:, target]):
+            origin, chance = origins[row], float(after[row, target])
+            if bridge := links.bridge(origin, target):
                 options.append((chance * bridge.strength, origin, Link(read[origin].place, bridge.name, chance)))
         if options:
             _, origin, read[target].link = max(options)
