@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -17,7 +17,7 @@ from retriever.ingest.files import FileTask, may_hold_records, overridden
 from retriever.ingest.incoming import Incoming, check_source_name
 from retriever.ingest.known import KnownFile, known_of
 from retriever.ingest.listing import File, list_file, list_folder
-from retriever.ingest.paths import as_text, resolved
+from retriever.ingest.paths import CANNOT_OPEN, as_text, resolved
 from retriever.ingest.pipeline import Pipeline
 from retriever.ingest.pruning import Pruning
 from retriever.ingest.readers.records import FieldMap
@@ -153,22 +153,29 @@ class _Run:
     def _stamp(self, task: FileTask) -> str:
         file = self._files[task.path]
         given = (sorted(task.labels.items()), task.fields and task.fields.model_dump(), self._own(task.path).stored())
-        return digest(f"{file.size} {file.modified} {file.changed}", given)
+        return digest(f"{file.size} {file.modified} {file.changed}{self._mount(task.path)}", given)
 
     def _failure_stamp(self, stamp: str) -> str:
-        return digest(stamp, self._abilities, self._sync.settings.read_timeout, self._sync.settings.max_file_mb)
+        """With the day, since a timeout or a crash may have had a cause that passes."""
+        settings = self._sync.settings
+        return digest(stamp, self._abilities, settings.read_timeout, settings.max_file_mb, date.today())
+
+    def _mount(self, path: str) -> str:
+        known = None if self._sync.is_folder else self._known.files.get(path)  # one file's listing does not tell
+        return known.mount if known else self._files[path].mount
 
     def _documents(self, task: FileTask, outcome: Outcome) -> Iterator[Incoming | Failure]:
         file, stamp = self._files[task.path], self._stamp(task)
         self._pipeline.expect(len(outcome) - 1)
-        if len(outcome) == 1 and isinstance(outcome[0], Failure) and len(self._failures) < _MOST_REMEMBERED:
-            self._failures[task.path] = [self._failure_stamp(stamp), outcome[0].reason]
+        reason = outcome[0].reason if len(outcome) == 1 and isinstance(outcome[0], Failure) else None
+        if reason and not reason.startswith(CANNOT_OPEN) and len(self._failures) < _MOST_REMEMBERED:
+            self._failures[task.path] = [self._failure_stamp(stamp), reason]
         own = self._own(task.path).stored()
-        origin = Origin(self._source.root, task.path, stamp, len(outcome), own, file.mount, self._abilities)
+        origin = Origin(self._source.root, task.path, stamp, len(outcome), own, self._mount(task.path), self._abilities)
         # Records get no date from their file, or one new line would rewrite them all.
-        date = None if task.fields else _date_of(file)
+        modified = None if task.fields else _date_of(file)
         for one in self._pruning.claimed(task.path, outcome):
-            yield one if isinstance(one, Failure) else replace(one, origin=origin, file_date=date)
+            yield one if isinstance(one, Failure) else replace(one, origin=origin, file_date=modified)
 
 
 def _date_of(file: File) -> datetime | None:

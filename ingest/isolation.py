@@ -114,7 +114,7 @@ class _Worker:
                 raise ReadError(f"The reader crashed on it (exit code {self._process.returncode}). Export it again.")
             if self.memory() > max_memory:
                 raise ReadError(OUT_OF_MEMORY)
-        raise ReadError(f"Reading it took more than {timeout:g} seconds. Split the file, or export it again.")
+        raise ReadError(f"Reading it took more than {timeout:g} seconds. Split the file, or raise read_timeout.")
 
     def is_alive(self) -> bool:
         return self._process.poll() is None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from retriever.errors import InputError
 from retriever.ingest.choices import Selection, is_hidden
-from retriever.ingest.paths import as_text, unreadable
+from retriever.ingest.paths import as_text, on_disk, unreadable
 
 _SECOND = 10**9
 
@@ -24,11 +24,23 @@ class File(NamedTuple):
 
 @dataclass
 class Listing:
+    root: Path
     files: dict[str, File] = field(default_factory=dict)  # the selected ones, by relative path
     unreadable: dict[str, str] = field(default_factory=dict)  # files and folders, with the reason
     links_out: set[str] = field(default_factory=set)
     unentered: set[str] = field(default_factory=set)
     filled: set[str] = field(default_factory=set)  # "" for the root, and each mount, if it holds any visible file
+    started: float = field(default_factory=time.time)
+
+    def appeared_since(self, path: str) -> bool:
+        """Another run may have stored a file that is newer than this listing. Age is tested, and not mere existence,
+        since on some file systems the old spelling of a renamed file still opens it."""
+        try:
+            file = self.root / on_disk(path)
+            ways = (file, *file.parents[: path.count("/")])
+            return file.is_file() and any(way.stat().st_ctime > self.started - 1 for way in ways)
+        except OSError:
+            return False
 
     def obstacle(self, path: str) -> str | None:
         """What the listing did not look behind, so that `path` may still be there."""
@@ -46,11 +58,11 @@ def list_file(path: Path, name: str, selection: Selection) -> Listing:
         raise InputError(f"{as_text(path)}: {unreadable(error)}") from None
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{as_text(path)} is neither a file nor a folder.")
-    return Listing({name: _file(str(path), status, "")} if selection.admits(name) else {})
+    return Listing(path.parent, {name: _file(str(path), status, "")} if selection.admits(name) else {})
 
 
 def list_folder(root: Path, selection: Selection) -> Listing:
-    listing = Listing()
+    listing = Listing(root)
     waiting = [(str(root), "", "")]
     while waiting:
         location, folder, mount = waiting.pop()

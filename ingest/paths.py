@@ -7,6 +7,8 @@ from pathlib import Path
 
 from retriever.errors import InputError, ReadError
 
+CANNOT_OPEN = "It cannot be opened"
+
 
 def as_text(path: str | Path) -> str:
     """A byte that is not UTF-8 is spelled out, as in `caf\\xe9.txt`."""
@@ -46,4 +48,4 @@ def file_bytes(path: Path, limit: int) -> bytes:
 
 
 def unreadable(error: OSError) -> str:
-    return f"It cannot be opened: {error.strerror or error}."
+    return f"{CANNOT_OPEN}: {error.strerror or error}."

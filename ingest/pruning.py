@@ -32,10 +32,10 @@ class Pruning:
                     held_back[obstacle] = (
                         "It is a link that leads outside the folder, so its documents are as they were."
                     )
-            elif file.mount in listing.filled:
-                self.note_gone_path(path)
-            else:
+            elif file.mount not in listing.filled:
                 held_back[file.mount] = self._looks_unmounted(file.mount)
+            elif not listing.appeared_since(path):
+                self.note_gone_path(path)
         self._pipeline.report.failed += [
             Failure(f"{self._source.name}/{path}", reason) for path, reason in held_back.items()
         ]

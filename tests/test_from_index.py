@@ -88,6 +88,8 @@ def test_refusals(retriever, tickets, cluster, monkeypatch):
         retriever.sync_index(tickets.name)
     with pytest.raises(InputError, match="no field 'taem'.*team"):
         retriever.sync_index(tickets.name, fields={"text": "body", "labels": ["taem"]})
+    with pytest.raises(InputError, match="not in the documents' _source"):
+        retriever.sync_index(tickets.name, fields={"text": "body", "labels": ["team.keyword"]})
     with pytest.raises(NotFoundError, match="no index"):
         retriever.sync_index(f"{tickets.name}-missing", fields=FIELDS)
     with pytest.raises(NotFoundError, match="no collection"):

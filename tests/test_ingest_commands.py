@@ -1,6 +1,7 @@
 """retriever ingest, retriever delete and retriever search --in."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -103,10 +104,12 @@ def test_watch_follows_changes(run, retriever, docs):
             assert json.loads(watcher.stdout.readline())["added"] == 2
             write(docs, {"new/seal.md": "A seal."})
             assert json.loads(watcher.stdout.readline())["added"] == 1
+            write(docs, {os.fsdecode(b"caf\xe9.md"): "A name that is not UTF-8."})
+            assert json.loads(watcher.stdout.readline())["added"] == 1
             (docs / "otter.md").unlink()
             assert json.loads(watcher.stdout.readline())["removed"] == 1
             watcher.send_signal(signal.SIGINT)
             assert watcher.wait(60) == 130
         finally:
             watcher.kill()
-    assert ids(retriever) == ["docs/new/seal.md", "docs/sea/walrus.txt"]
+    assert ids(retriever) == ["docs/caf\\xe9.md", "docs/new/seal.md", "docs/sea/walrus.txt"]

@@ -207,6 +207,14 @@ def test_only_what_this_root_wrote_and_this_run_covers_is_pruned(retriever, docs
     assert ids(retriever) == ["docs/added.md", "docs/keep.md", "docs/otter.md"]
 
 
+def test_a_file_that_another_run_stored_meanwhile_is_not_pruned(retriever, docs):
+    slow = folder.FolderSync(docs, None, None, retriever.settings, {})
+    retriever.sync(write(docs, {"new/seal.md": "A seal."}))
+    with retriever.writing() as writing:
+        slow.run(writing)
+    assert counts(writing.report) == {"unchanged": 2}
+
+
 def test_hidden_files_lock_files_and_links_out_are_skipped(tmp_path):
     names = ["a.md", "B.PDF", ".env.md", ".git/x.md", ".notes/n.md", "~$a.docx", "drafts/d.md", "x/drafts/e.md"]
     root = write(tmp_path / "docs", dict.fromkeys(names, "x"))

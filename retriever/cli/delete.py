@@ -36,7 +36,7 @@ def delete(
     elif source:
         report = retriever.delete_source(source)
         if not report.removed and not report.failed:
-            raise NotFoundError(f"The source {source!r} has no documents. Check its name.")
+            raise NotFoundError(f"No document has the source {source!r}. The name is free.")
     else:
         wanted = set(ids or (document.id for document in retriever.documents(filter)))
         _confirm(f"Delete {len(wanted):,} documents?", yes or bool(ids) or not wanted)

@@ -31,8 +31,8 @@ def progress_bar() -> Iterator[Callable[[float, int | None], None]]:
 
     def show(done: float, total: int | None) -> None:
         nonlocal next_line
-        bar.start()
         bar.update(task, completed=done, total=total)
+        bar.start()
         if not console.is_terminal and time.monotonic() > next_line:
             next_line = time.monotonic() + _LOG_SECONDS
             console.print(bar.get_renderable())

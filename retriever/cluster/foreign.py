@@ -38,6 +38,12 @@ class ForeignIndex:
                 f"The index {self._name!r} has no field {', '.join(map(repr, missing))}. "
                 f"Its fields are {', '.join(sorted(mapped)[:50]) or 'none yet'}."
             )
+        for name in fields:
+            if name in mapped and self._is_only_indexed(name):
+                raise InputError(
+                    f"The field {name!r} is not in the documents' _source. "
+                    "For a sub-field such as team.keyword, or an alias, name the field that it is made from."
+                )
 
     def count(self) -> int:
         return self._connection.request("GET", f"{self._path}/_count")["count"]
@@ -60,6 +66,11 @@ class ForeignIndex:
                 self._connection.request("DELETE", "/_search/scroll", {"scroll_id": scroll}, timeout=5)
         if left:  # a retried request skips the page whose answer was lost
             raise ClusterError(f"{left:,} documents of {self._name!r} did not arrive. Nothing was removed. Try again.")
+
+    def _is_only_indexed(self, field: str) -> bool:
+        body = {"size": 1, "query": {"exists": {"field": field}}, "_source": [field]}
+        hits = hits_of(self._connection.request("POST", f"{self._path}/_search", body))
+        return any(not hit.get("_source") for hit in hits)
 
     def _is_in_first_documents(self, field: str) -> bool:
         reply = self._connection.request("POST", f"{self._path}/_search", {"size": _PAGE_SIZE, "_source": [field]})
