@@ -20,7 +20,15 @@ from pdfs import make_pdf
 
 from retriever.cli.folder import open_for_folder
 
-PAGES = ["docs/agents.md", "docs/images.md", "docs/ingest.md", "docs/rest.md", "docs/web-page.md"]
+PAGES = [
+    "README.md",
+    "docs/search.md",
+    "docs/agents.md",
+    "docs/images.md",
+    "docs/ingest.md",
+    "docs/rest.md",
+    "docs/web-page.md",
+]
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["handbook", "docs"]
 QUESTION, ANSWER = "How long is parental leave?", "sixteen weeks"
