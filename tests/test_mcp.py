@@ -101,6 +101,7 @@ def test_over_stdio_a_question_leads_to_a_cited_passage_and_its_page(library, en
     assert opened.content[0].text.startswith('["manuals/turbine.pdf", page 2,')
 
 
+@pytest.mark.slow
 def test_stdout_holds_nothing_but_protocol_while_a_folder_is_indexed(retriever, environment, tmp_path):
     (tmp_path / "note.txt").write_text("The walrus sleeps at noon.")
     (tmp_path / "broken.pdf").write_text("not a PDF")

@@ -26,7 +26,8 @@ def to_result(reply: Reply) -> types.CallToolResult:
     """Some clients show a model only the structured content, so that comes whole or not at all."""
     size = len(reply.text.encode()) + len(orjson.dumps(reply.data))
     fits = size <= _BYTES_A_TOKEN * (_CLIENT_TOKENS - _IMAGE_TOKENS * len(reply.images))
-    content = [types.TextContent(text=reply.text), *(_picture(image.png) for image in reply.images)]
+    content: list[types.ContentBlock] = [types.TextContent(text=reply.text)]
+    content += (_picture(image.png) for image in reply.images)
     if fits and not reply.is_error:
         return types.CallToolResult(content=content, structured_content=reply.data)
     return types.CallToolResult(content=content, is_error=reply.is_error)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from retriever.documents import Paragraph
+from retriever.errors import without_places
 from retriever.results import PageImage
 
 _LONGEST_HEADING = 100
@@ -49,6 +50,12 @@ def shortened(text: str, length: int = _LONGEST_HEADING) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def as_notes(warnings: list[str]) -> list[str]:
+    """A search's warnings, without advice that an agent cannot follow. For the budget, a reply has its cursor."""
+    kept = (warning.partition(" Lower min_similarity")[0] for warning in warnings if "max_tokens" not in warning)
+    return [*map(without_places, kept)]
 
 
 def pages_of(paragraph: Paragraph) -> list[int]:

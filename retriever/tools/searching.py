@@ -5,13 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from retriever.errors import without_places
 from retriever.options import Texts
 from retriever.results import Hit, Result, Section
 from retriever.tools.context import Context
 from retriever.tools.definition import Cursor, DocumentName, Question, SourceId, Tool, like_option
 from retriever.tools.paging import Budget, Page, Start
-from retriever.tools.reply import Entry, Reply, citation, counted, quoted, shortened
+from retriever.tools.reply import Entry, Reply, as_notes, citation, counted, quoted, shortened
 from retriever.tools.summaries import in_document, summarize_topic
 
 # What the citations of a reply are likely to cost. The sections get the rest of the budget.
@@ -78,8 +77,7 @@ def _answer(context: Context, question: str, given: dict[str, Any], cursor: str 
 def _frame(result: Result, max_images: int | None) -> Page:
     documents = len({hit.document_id for hit in result.hits})
     head = f"{counted(len(result.hits), 'hit')} in {counted(documents, 'document')}, best first."
-    # What the search says of its budget is no longer true: the reply has a cursor for that.
-    notes = [without_places(warning) for warning in result.warnings if "max_tokens" not in warning]
+    notes = as_notes(result.warnings)
     images = result.images[:max_images]
     for number, image in enumerate(images, 1):
         reading = f" {image.model} reads it as: {shortened(image.model_reading, 1500)}" if image.model_reading else ""

@@ -9,7 +9,7 @@ from pydantic import Field
 from retriever.cluster import passages
 from retriever.cluster.index import Index
 from retriever.documents import Paragraph
-from retriever.errors import InputError, without_places
+from retriever.errors import InputError
 from retriever.options import MAX_QUESTION_CHARS
 from retriever.search.fusion import rank
 from retriever.search.legs import DEPTH, plan_legs
@@ -21,7 +21,7 @@ from retriever.tools.context import Context
 from retriever.tools.definition import MAX_NAME_CHARS, Cursor, Tool
 from retriever.tools.names import find_document
 from retriever.tools.paging import Page, Start
-from retriever.tools.reply import Reply, counted, paragraph_entry, quoted
+from retriever.tools.reply import Reply, as_notes, counted, paragraph_entry, quoted
 
 # Of a longer document, a sample this large has the same few centres.
 MOST_CLUSTERED = 1500
@@ -89,7 +89,7 @@ def summarize_topic(context: Context, topic: str, given: dict[str, Any], cursor:
             entries,
             None,
             {"total": len(found)},
-            [*map(without_places, request.warnings)],
+            as_notes(request.warnings),
         )
 
     return context.fitted(context.retriever.read(summarize), start)
