@@ -54,7 +54,7 @@ def counted(number: int, noun: str) -> str:
 
 def as_notes(warnings: list[str]) -> list[str]:
     """A search's warnings, without advice that an agent cannot follow. For the budget, a reply has its cursor."""
-    kept = (warning.partition(" Lower min_similarity")[0] for warning in warnings if "max_tokens" not in warning)
+    kept = (warning.partition(" Lower min_similarity")[0] for warning in warnings if "fit max_tokens" not in warning)
     return [*map(without_places, kept)]
 
 
