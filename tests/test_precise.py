@@ -141,3 +141,28 @@ def test_names_with_quotes_and_backslashes_stay_text(retriever):
     texts = ["The rig is run by O'Neil \"}} \\ {{x}} & Sons.", "O'Neil lives in Cork."]
     retriever.add(Document(str(number), text, 'a "title" \\') for number, text in enumerate(texts))
     assert set(ids(retriever.search("Where does the operator of the rig live?", strategy="precise"))) == {"0", "1"}
+
+
+def test_a_period_outweighs_closer_wording(retriever):
+    retriever.add(
+        [
+            Document("old", "The revenue of the pump business was 4 million.", created_at="2021-06-01"),
+            Document("asked", "Pumps brought revenue of 5 million.", created_at="2023-06-01"),
+            *chained.documents(),
+        ]
+    )
+    question = "What was the revenue of the pump business in 2023?"
+    assert [ids(retriever.search(question, strategy=one))[0] for one in ("fast", "precise")] == ["asked", "asked"]
+
+
+def test_the_newer_of_two_equal_texts_comes_first(retriever):
+    text = "The canteen opens at noon."
+    retriever.add(Document(str(year), text, created_at=f"{year}-01-01") for year in (2019, 2025, 2022))
+    result = retriever.search("When does the canteen open?", strategy="precise", now="2025-06-01T00:00:00Z")
+    assert ids(result) == ["2025", "2022", "2019"]
+
+
+def test_an_exact_code_beats_its_lookalikes(retriever):
+    codes = ("KX-4471", "KX-4417", "KY-4417", "KX-4417-B")
+    retriever.add(Document(code, f"The valve {code} is rated for ten bar.") for code in codes)
+    assert ids(retriever.search("KX-4417 rating", strategy="precise"))[0] == "KX-4417"

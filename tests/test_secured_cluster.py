@@ -4,8 +4,10 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
+import chained
 import pytest
 from editions import assert_found_whole, assert_whole, edition
 from nodes import assert_exact_scores_equal_approximate, run_portable_tests, tls_node
@@ -138,9 +140,30 @@ def test_a_restricted_user_gets_all_ten_paragraphs_and_nothing_else(secured, vau
     for read in (user.text, user.paragraphs, lambda id: user.page_image(id, 1)):
         with pytest.raises(NotFoundError):
             read("uploads/secret.pdf")
-    matches = DocumentTools(user).grep(pattern="repair").text
-    assert "open-3" in matches and "secret" not in matches.lower()
+    tools = DocumentTools(user)
+    for reply in (
+        tools.grep(pattern="repair"),
+        tools.list_documents(),
+        tools.list_all_documents(),
+        tools.query_all_documents(question="What did Lemon say about the pump repair in 2024?"),
+    ):
+        assert "open-3" in reply.text and "secret" not in reply.text.lower()
+    assert "1989" not in tools.list_sources().text.replace(",", "")
+    assert "_msearch/template" not in user.backend.connection.forbidden
     assert len(found(vault.admin) - vault.open) > 40
+
+
+def test_a_restricted_user_hops_as_a_filter_would(secured, make_retriever):
+    admin = make_retriever(**secured.admin)
+    admin.add(replace(one, labels={} if one.id == "ingrid" else HR) for one in chained.documents())
+    secured.node.request("PUT", f"{API}/roles/hopping", restricted_example(admin.settings)[1])
+    user = make_retriever(admin.collection, strategy="precise", **secured.user("hopper", "hopping"))
+    assert b"Trondheim" not in user.search(chained.WHO_APPROVED, top_k=50).to_json()
+    result = user.search(chained.WHERE_BASED, top_k=2, explain=True)
+    assert [(hit.document_id, hit.hop) for hit in result.hits] == [("falcon", 0), ("brandvold", 1)]
+    # The security plugin rewrites the query, and must not lose the named queries that score the question's words.
+    filtered = admin.search(chained.WHERE_BASED, strategy="precise", filter="team:hr", top_k=2)
+    assert result.relations[0].weight == pytest.approx(filtered.relations[0].weight, abs=0.02)
 
 
 @pytest.mark.parametrize("options", [{}, {"fusion": "python"}, {"mode": "semantic", "intents": "without_intents"}])

@@ -34,6 +34,7 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
         if 0 < length <= MOST_HOPS:
             follow(beam)
             features = Features(pool)
+        features.prepare(beam)
         taken = [_step(pool, features, weights, chain, chance) for chain, chance in beam.items()]
         steps += taken
         if not (beam := _likeliest(taken)):

@@ -4,7 +4,7 @@ Everything is measured against the pool, so that it means the same with any mode
 """
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Features:
         self._names = _by_rarity(_table(names, (passage.naming + passage.wording for passage in passages)))
         self._pairs = self._word_pairs()
 
+    def prepare(self, chains: Iterable[Chain]) -> None:
+        """So that an embedding endpoint gets one call for a step, not one for each chain."""
+        if self._pool.embed:
+            self._pool.embed([self._rest(chain) for chain in chains])
+
     def of_next(self, chain: Chain) -> dict[str, np.ndarray]:
         members, first, links = list(chain), not chain, self._links.of_chain(chain)
         missing = ~self._holds[members].any(axis=0)
@@ -58,7 +63,7 @@ class Features:
             "document_rank": self._document_ranked,
             "document_rank_in_focus": self._document_ranked * self._focus,
             "neighbours_rank": self._neighbours_ranked,
-            "meaning": self._meaning(missing),
+            "meaning": self._meaning(chain),
             "like_best_hits": self._alike[self._best[:_BEST_HITS]].mean(axis=0) * (not first),
             "bm25_gained": gain / (gain.max() or 1),
             "coverage": coverage * first,
@@ -83,18 +88,21 @@ class Features:
             "stop": 1,
             "stop_after_two": len(chain) > 1,
             "stop_words_missing": np.log1p((~self._holds[members].any(axis=0)).sum()),
-            "stop_meaning": self._meaning(np.ones(len(self._pool.terms), bool))[members].max(),
+            "stop_meaning": self._meaning(())[members].max(),
         }
 
-    def _meaning(self, missing: np.ndarray) -> np.ndarray:
-        """Similarity to the question without the words that the chain has, in standard deviations."""
-        pool = self._pool
-        if not pool.embed:
+    def _meaning(self, chain: Chain) -> np.ndarray:
+        """Similarity to the rest of the question, in standard deviations."""
+        if not self._pool.embed:
             return np.zeros(len(self._vectors))
-        covered = {term for term, lacking in zip(pool.terms, missing, strict=True) if not lacking}
-        rest = " ".join([word for word in pool.asked.split() if word not in covered][:_LONGEST_REST])
-        cosines = self._vectors @ pool.embed(rest if covered and rest else pool.question)
+        cosines = self._vectors @ self._pool.embed([self._rest(chain)])[0]
         return (cosines - cosines.mean()) / (cosines.std() + 0.01)
+
+    def _rest(self, chain: Chain) -> str:
+        """The question without the words that the chain has."""
+        covered = set(compress(self._pool.terms, self._holds[list(chain)].any(axis=0)))
+        rest = [word for word in self._pool.asked.split() if word not in covered]
+        return " ".join(rest[:_LONGEST_REST]) if covered and rest else self._pool.question
 
     def _subjects_asked_for(self) -> tuple[np.ndarray, np.ndarray]:
         """For paragraphs whose subject the question names: which of its terms that takes, and how telling it is."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from retriever.hops.chains import Step, explore, relevance
+from retriever.hops.chains import BEAM, Step, explore, relevance
 from retriever.hops.links import Links
 from retriever.hops.pool import Pool
 from retriever.hops.reading import Reader
@@ -19,8 +19,8 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
 
 _LEAST_CHANCE = 0.005  # for a paragraph that no leg found
-_LEAST_LINK = 0.05  # below this a shared name is a coincidence, and explains nothing
-_FIRST_RANKING_SHARE = 0.02
+_LEAST_LINK = 0.05  # below this a shared name is a coincidence, if a leg found the paragraph anyway
+_FIRST_RANKING_SHARE = 0.02  # orders the paragraphs that have next to no chance
 
 
 def follow_names(request: Request, intents: Intents, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
@@ -56,9 +56,10 @@ def _with_links(pool: Pool, steps: list[Step]) -> list[Candidate]:
     position = np.array([len(step.chain) for step in steps]) @ shares / (shares.sum(axis=0) + 1e-12)
     origins = sorted({member for step in steps for member in step.chain})
     after = np.array([[origin in step.chain for step in steps] for origin in origins]).reshape(-1, len(steps)) @ shares
-    likely = (after >= np.maximum(_LEAST_LINK, shares[0])) & (position[origins, None] < position)
+    least = np.array([_LEAST_LINK if one.legs else _LEAST_CHANCE / BEAM for one in read])
+    likely = (after >= np.maximum(least, shares[0])) & (position[origins, None] < position)
     links = Links(pool)
-    for target in sorted(np.flatnonzero(likely.any(axis=0)), key=position.__getitem__):
+    for target in sorted(np.flatnonzero(likely.any(axis=0)).tolist(), key=position.__getitem__):
         options = []
         for row in np.flatnonzero(likely[:, target]):
             origin, chance = origins[row], float(after[row, target])

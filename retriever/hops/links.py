@@ -42,7 +42,7 @@ class Links:
 
     def of_chain(self, chain: Chain) -> Strengths:
         none = np.zeros((len(Strengths._fields), len(self._passages)))
-        return Strengths(*np.max([none, *map(self._of_one, chain)], axis=0))
+        return Strengths(*np.max([none, *(np.array(self._of_one(member)) for member in chain)], axis=0))
 
     def onward(self, chain: Chain) -> np.ndarray:
         """Between any two paragraphs, by the names that the chain lacks."""

@@ -59,7 +59,7 @@ class Passage:
 class Pool:
     question: str
     terms: list[str]
-    embed: Callable[[str], np.ndarray] | None  # None in keyword mode, which runs no model
+    embed: Callable[[list[str]], list[np.ndarray]] | None  # with a memory; keyword mode runs no model
     passages: list[Passage] = field(default_factory=list)
 
     @cached_property

@@ -29,7 +29,7 @@ class Reader:
         self._request, self._ranked = request, {candidate.place: candidate for candidate in ranked}
         self._filter, self._favour_intents = all_of(request.filter, required), favour_intents
         question = request.question.words
-        embed = None if request.options.mode == "keyword" else lambda text: _unit(request.vector(text))
+        embed = None if request.options.mode == "keyword" else lambda texts: list(map(_unit, request.vectors(texts)))
         self.pool = Pool(question, _terms_of(question), embed)
         self._subjects_in = cache(_possible_subjects)
         self._hop = 0

@@ -35,7 +35,10 @@ class Embedder:
         return prompts.get("query", query), prompts.get("document", prompts.get("passage", passage))
 
     def question(self, text: str) -> np.ndarray:
-        return self._embed([self.identity.query_prefix + text])[0]
+        return self.questions([text])[0]
+
+    def questions(self, texts: list[str]) -> np.ndarray:
+        return self._embed([self.identity.query_prefix + text for text in texts])
 
     def passages(self, texts: list[str]) -> np.ndarray:
         return self._embed([self.identity.passage_prefix + text for text in texts])

@@ -64,9 +64,12 @@ class Request:
         return self._backend.embedder(self.index.collection)
 
     def vector(self, text: str) -> np.ndarray:
-        if text not in self._vectors:
-            self._vectors[text] = self.embedder.question(text)
-        return self._vectors[text]
+        return self.vectors([text])[0]
+
+    def vectors(self, texts: list[str]) -> list[np.ndarray]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, self.embedder.questions(new), strict=True))
+        return [self._vectors[text] for text in texts]
 
     def count_tokens(self, text: str) -> int:
         return (self.own_tokenizer or self.embedder.budget_tokens)(text)

@@ -16,6 +16,7 @@ from retriever.search.request import Request
 
 SHORTLIST = 100
 _HEAD = 5  # a chain that precise put among this many hits stays among them
+_SURE_LINK = 0.15  # guesses below this chance must not crowd out the reranker's picks
 
 
 def rerank(request: Request, narrowing: Narrowing, candidates: list[Candidate]) -> list[Candidate]:
@@ -75,7 +76,9 @@ def _in_time(job: Callable[[], list[int]], seconds: float) -> list[int]:
 
 def _keeping_chains(order: list[Candidate], head: list[Candidate], size: int) -> list[Candidate]:
     """A paragraph that a hop found rarely resembles the question, so the reranker may move it only within the head."""
-    linked = {place for one in head if one.link for place in (one.place, one.link.origin)}
+    linked = {
+        place for one in head if one.link and one.link.chance >= _SURE_LINK for place in (one.place, one.link.origin)
+    }
     kept = linked & {one.place for one in head}
     kept |= set([one.place for one in order if one.place not in kept][: size - len(kept)])
     return sorted(order, key=lambda one: one.place not in kept)
