@@ -51,7 +51,9 @@ class Node:
         self._tls = tls
 
     def launch(self):
-        self.process = launch(prepare(self.plan), self.plan.folder)
+        java, *arguments = prepare(self.plan)
+        # The optimizing compiler costs a node that lives for a minute more than it saves.
+        self.process = launch([java, "-XX:TieredStopAtLevel=1", *arguments], self.plan.folder)
 
     def wait(self):
         self.url = wait_until_ready(self.plan.folder, lambda: self.process.poll() is None, self._auth, self._tls)

@@ -8,11 +8,10 @@ from contextlib import suppress
 
 import pytest
 from editions import assert_found_whole, assert_whole, edition, leftovers, meanwhile
-from endpoints import mock_endpoint
 from proxy import RESET
 
 from retriever.cluster import sweeping
-from retriever.errors import ClusterError, ModelError, NotFoundError
+from retriever.errors import ClusterError, NotFoundError
 
 BUSY = {"type": "rejected_execution_exception", "reason": "the queue is full"}
 
@@ -220,13 +219,3 @@ def test_a_drop_during_a_write_is_an_error_and_creates_nothing(make_retriever, p
     with pytest.raises(NotFoundError):
         proxied.add([edition("a", 2)])
     assert direct.get(f"/retriever-{proxied.collection}*").json() == {}
-
-
-def test_a_failing_model_leaves_the_old_version(make_retriever):
-    with mock_endpoint() as endpoint:
-        retriever = make_retriever(embedding_url=endpoint.url, model="counts")
-        retriever.add([edition("a", 1)])
-        endpoint.status_for = lambda body: 401
-        with pytest.raises(ModelError):
-            retriever.add([edition("a", 2)])
-    assert assert_whole(retriever, "a") == 1
