@@ -33,6 +33,8 @@ FOLDS = 5
 MEASURES = ["nDCG@10", "Recall@5", "evidence@4000"]
 NAMES = list(follow.WEIGHTS["with_model"])
 START = np.array([follow.WEIGHTS["with_model"][name] for name in NAMES])
+# In mail and reports a paragraph often has one name that leads anywhere. The labelled sets have few such paragraphs.
+HELD = {NAMES.index("only_link"): 3.0}
 _LONG_DOCUMENT = 2500  # characters; in a set of such documents it matters which paragraph is found
 
 Recordings = list[tuple[int, Recording]]  # each after its fold
@@ -95,8 +97,8 @@ def search_set(
 
 def write_weights(recordings: list[Recording]) -> None:
     fitted = {
-        "with_model": fit(recordings, START),
-        "without_model": fit(recordings, START, without=[NAMES.index(name) for name in NEED_THE_MODEL]),
+        "with_model": fit(recordings, START, HELD),
+        "without_model": fit(recordings, START, HELD | {NAMES.index(name): 0 for name in NEED_THE_MODEL}),
     }
     named = {kind: dict(zip(NAMES, weights.round(2).tolist(), strict=True)) for kind, weights in fitted.items()}
     follow.WEIGHTS_FILE.write_text(json.dumps(named, indent=2) + "\n", encoding="utf-8")
@@ -117,7 +119,7 @@ def main(
     with ProcessPoolExecutor(jobs) as workers:
         search = partial(search_set, weights_by_fold=[START] * FOLDS, limit=first_limit, reuse=reuse, report=False)
         first = list(chain.from_iterable(workers.map(search, datasets)))
-        weights = [fit([one for fold, one in first if fold != held_out], START) for held_out in range(FOLDS)]
+        weights = [fit([one for fold, one in first if fold != held_out], START, HELD) for held_out in range(FOLDS)]
 
         print_row("set", "questions", "measure", "fast", "precise")
         print_row("---", "---:", "---", "---:", "---:")

@@ -1,6 +1,6 @@
 """How likely the hop weights make the labelled paragraphs of recorded searches, and the weights that do best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -97,8 +97,8 @@ class Loss:
         )
 
 
-def fit(recordings: list[Recording], start: np.ndarray, without: Sequence[int] = ()) -> np.ndarray:
-    """The weights at the positions in `without` stay 0."""
+def fit(recordings: list[Recording], start: np.ndarray, held: Mapping[int, float]) -> np.ndarray:
+    """`held` gives, by position, the weights that are not fitted."""
     loss = Loss(recordings)
     spread = loss.rows.features.std(axis=0) + 0.02  # features of one size converge in far fewer rounds
 
@@ -106,5 +106,5 @@ def fit(recordings: list[Recording], start: np.ndarray, without: Sequence[int] =
         value, gradient = loss(weights / spread)
         return value, gradient / spread
 
-    bounds = [(0, 0) if at in without else (None, None) for at in range(len(start))]
+    bounds = [(held[at] * spread[at],) * 2 if at in held else (None, None) for at in range(len(start))]
     return minimize(scaled, start * spread, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x / spread

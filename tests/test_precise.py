@@ -166,3 +166,20 @@ def test_an_exact_code_beats_its_lookalikes(retriever):
     codes = ("KX-4471", "KX-4417", "KY-4417", "KX-4417-B")
     retriever.add(Document(code, f"The valve {code} is rated for ten bar.") for code in codes)
     assert ids(retriever.search("KX-4417 rating", strategy="precise"))[0] == "KX-4417"
+
+
+def test_a_hop_leads_out_of_a_long_document(retriever):
+    topics = ("payment", "delivery", "warranty", "liability", "inspection", "termination", "insurance", "disputes")
+    clause = (
+        "{}: the terms of {} for the cooling pumps of Project Falcon are agreed in writing between the buyer and the "
+        "supplier, and apply for as long as the project runs, unless both sides agree on something else in good time."
+    )
+    clauses = [clause.format(topic.title(), topic) for topic in topics]
+    party = (
+        "The supplier of the cooling pumps for Project Falcon is Brandvold Hydraulik GmbH, which delivers them under "
+        "the terms below and has accepted these terms by signing this contract on the day that is written at its end."
+    )
+    others = [document for document in chained.documents() if document.id in ("brandvold", "ingrid", "recall")]
+    retriever.add([Document("contract", "\n\n".join([party, *clauses]), "scan_1.pdf"), *others])
+    assert "brandvold" not in ids(retriever.search(WHERE_BASED, top_k=5))
+    assert "brandvold" in ids(retriever.search(WHERE_BASED, top_k=5, strategy="precise"))

@@ -13,6 +13,7 @@ BEAM = 4
 LONGEST = 4  # paragraphs in a chain
 MOST_HOPS = 2  # later steps choose among what these found
 _LEAST_CHANCE = 0.03
+_DISCOUNT = 0.8  # for each step
 # Not fitted: labelled sets hardly have dates and facets, and wording alone must not outvote them.
 _FAVOUR = 2.5
 
@@ -43,10 +44,10 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
 
 
 def relevance(pool: Pool, steps: list[Step]) -> np.ndarray:
-    """For each paragraph, the chance that the right chain holds it."""
+    """For each paragraph, the chance that the right chain holds it. Of two that are sure, the earlier leads."""
     chances = np.zeros(len(pool.passages))
     for step in steps:
-        chances[: len(step.choices)] += step.chance * step.choices
+        chances[: len(step.choices)] += step.chance * step.choices * _DISCOUNT ** len(step.chain)
     return chances
 
 

@@ -55,16 +55,17 @@ class Features:
         missing = ~self._holds[members].any(axis=0)
         weights = self._term_weights * missing
         coverage, gain = self._holds @ weights / (weights.sum() + 0.05), _beyond(self._scores, members)
-        alike = self._alike[members].max(axis=0) if chain else np.zeros(len(gain))
+        # Likeness counts for a paragraph, but little against it: the next step is often on another topic.
+        alike = self._alike[members].max(axis=0, initial=0)
         still_missing = (~self._holds & missing) @ self._scores.T
         return {
             "rank": self._ranked * first,
-            "rank_in_focus": np.log(self._ranked + 0.05) * self._focus,
+            "rank_in_focus": np.log(self._ranked + 0.05) * self._focus * (1 - links.name),
             "document_rank": self._document_ranked,
             "document_rank_in_focus": self._document_ranked * self._focus,
             "neighbours_rank": self._neighbours_ranked,
-            "meaning": self._meaning(chain),
-            "like_best_hits": self._alike[self._best[:_BEST_HITS]].mean(axis=0) * (not first),
+            "meaning": np.maximum(self._meaning(chain), -1),
+            "like_best_hits": np.maximum(self._alike[self._best[:_BEST_HITS]].mean(axis=0), 0) * (not first),
             "bm25_gained": gain / (gain.max() or 1),
             "coverage": coverage * first,
             "coverage_in_focus": coverage * self._focus,
@@ -73,7 +74,7 @@ class Features:
             "name_asked_for": _beyond(self._names, members),
             "subject_asked_for": self._subject_asked * (_beyond(self._subject_terms, members) > 0),
             "shared_name": links.name,
-            "shared_name_in_focus": links.name * self._focus,
+            "only_link": links.name**2 / max(1, links.name @ links.name),
             "shared_name_prompted": links.prompted,
             "shared_name_in_subject": links.in_subject,
             "subject_named_by_chain": links.subject * self._opens,
