@@ -14,8 +14,8 @@ LONGEST = 4  # paragraphs in a chain
 MOST_HOPS = 2  # later steps choose among what these found
 _LEAST_CHANCE = 0.03
 _DISCOUNT = 0.8  # for each step
-# Not fitted: labelled sets hardly have dates and facets, and wording alone must not outvote them.
-_FAVOUR = 2.5
+# The share of chains that start within the period or facets asked for, so that wording alone cannot outvote those.
+_FAVOUR = 0.8
 
 
 @dataclass(slots=True)
@@ -54,11 +54,16 @@ def relevance(pool: Pool, steps: list[Step]) -> np.ndarray:
 def _step(pool: Pool, features: Features, weights: Mapping[str, float], chain: Chain, chance: float) -> Step:
     values, stopping = features.of_next(chain), features.of_stopping(chain) if chain else {}
     scores = np.array([weights[name] for name in values]) @ np.array(list(values.values()))
-    if not chain:
-        scores += _FAVOUR * np.array([passage.favoured for passage in pool.passages])
     scores[list(chain)] = -np.inf
     stop = sum(weights[name] * value for name, value in stopping.items()) if chain else -np.inf
-    return Step(chain, chance, np.exp(scores - np.logaddexp.reduce(scores, initial=stop)), values, stopping)
+    choices = _softmax(scores, stop)
+    if not chain and any(favoured := [passage.favoured for passage in pool.passages]):
+        choices = _FAVOUR * _softmax(np.where(favoured, scores, -np.inf), stop) + (1 - _FAVOUR) * choices
+    return Step(chain, chance, choices, values, stopping)
+
+
+def _softmax(scores: np.ndarray, stop: float) -> np.ndarray:
+    return np.exp(scores - np.logaddexp.reduce(scores, initial=stop))
 
 
 def _likeliest(steps: list[Step]) -> dict[Chain, float]:
