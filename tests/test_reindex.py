@@ -36,8 +36,13 @@ def endpoint():
         yield url
 
 
+def entities(retriever):
+    hits = retriever.backend.index().scan({"term": {"kind": "paragraph"}}, ["key", "offset"], _source=["entities"])
+    return [hit["_source"] for hit in hits]
+
+
 def everything(retriever):
-    return [
+    return entities(retriever), [
         (info, retriever.text(info.id), [replace(one, tokens=0) for one in retriever.paragraphs(info.id)])
         for info in retriever.documents()
     ]
@@ -65,7 +70,7 @@ def test_all_that_was_stored_is_kept(make_retriever, endpoint, tmp_path, direct,
     after = make_retriever(before.collection, shards=3, **model)
     outcome = reindex(after)
 
-    assert (outcome.documents, outcome.embedded > 0) == (len(stored), new_model)
+    assert (outcome.documents, outcome.embedded > 0) == (4, new_model)
     assert everything(after) == stored
     assert after.page_image("uploads/otter.pdf", 1) == picture
     assert [info.id for info in after.documents("due > 2025-01-01")] == ["a"]

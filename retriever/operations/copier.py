@@ -18,6 +18,7 @@ from retriever.models.embedder import Embedder
 from retriever.operations.rebuilding import Rebuilt
 
 _BATCH_RECORDS, _BATCH_PARAGRAPHS = 250, 1000
+_FOR_REBUILDING = [*PARAGRAPH_FIELDS, "entities"]
 _Stored = tuple[dict[str, Any], list[dict[str, Any]]]  # a record and its paragraphs
 _Objects = tuple[dict[str, Any], Iterator[Write]]
 
@@ -75,7 +76,7 @@ class Copier:
 
     def _changes(self, records: dict[str, dict[str, Any]]) -> list[Change]:
         versions = [body["version"] for body in records.values()]
-        paragraphs = copying.paragraphs_of(self.old, versions, PARAGRAPH_FIELDS if self._embedder else True)
+        paragraphs = copying.paragraphs_of(self.old, versions, _FOR_REBUILDING if self._embedder else True)
         whole = []
         for body in records.values():
             if len(own := paragraphs.get(body["version"], [])) == body["record"]["paragraph_count"]:

@@ -23,6 +23,7 @@ class Rebuilt(Draft):
         super().__init__(incoming, embedder)
         self.version = record["version"]
         self._stored, self._paragraphs = stored, paragraphs
+        self._entities = {(one["text"], one["layout"]["start"]): one.get("entities", []) for one in paragraphs}
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -36,6 +37,11 @@ class Rebuilt(Draft):
             replace(piece, text=part.text, gap=part.gap, level=0 if place else piece.level)
             for place, part in enumerate(parts)
         ]
+
+    def _paragraph(self, piece: Piece, offset: int, start: int, chunk_id: str) -> dict[str, Any]:
+        """The names stay as they were found, by whichever finder the writer had."""
+        body = super()._paragraph(piece, offset, start, chunk_id)
+        return body | {"entities": self._entities.get((piece.text, start), body["entities"])}
 
     def record(self) -> dict[str, Any]:
         return self._stored | {"record": self._stored["record"] | {"paragraph_count": len(self.pieces)}}
