@@ -86,7 +86,7 @@ def blocks_on(connection: Connection, collection: Collection) -> list[str]:
 
 def may_write(index: Index) -> bool:
     """By a deletion whose condition never holds."""
-    never = {"routing": "none", "if_seq_no": 2**62, "if_primary_term": 2**62}
+    never: dict[str, Any] = {"routing": "none", "if_seq_no": 2**62, "if_primary_term": 2**62}
     try:
         index.connection.request("DELETE", f"/{index.collection.write_alias}/_doc/none", **never)
     except ClusterError as error:

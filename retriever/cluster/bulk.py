@@ -9,6 +9,7 @@ from retriever.cluster.connection import json_lines
 from retriever.cluster.failures import is_passing, is_write_block, refusal
 from retriever.cluster.handover import is_paused, watch_reindex
 from retriever.cluster.index import Index
+from retriever.cluster.stored import with_packed_copy
 from retriever.errors import ClusterError
 
 _REQUEST_BYTES = 5_000_000  # under the 10 MB that the smallest managed clusters take
@@ -29,7 +30,7 @@ class Write:
         target = {"_id": self.id, "routing": self.routing, **(self.condition or {})}
         if self.body is None:
             return json_lines([{"delete": target}])
-        return json_lines([{"create" if self.condition == {} else "index": target}, self.body])
+        return json_lines([{"create" if self.condition == {} else "index": target}, with_packed_copy(self.body)])
 
 
 def bulk(index: Index, writes: Iterable[Write]) -> dict[str, ClusterError]:
@@ -108,8 +109,8 @@ def _write(index: Index, request: _Request) -> _Failures:
         for id, item in zip(request, outcomes, strict=True)
         if "error" in item
     }
-    for error in failures.values():
-        if (moved := moved_or(error)) is not error:
+    for failure in failures.values():
+        if (moved := moved_or(failure)) is not failure:
             raise moved
     return failures
 

@@ -17,7 +17,9 @@ class Rebuilt(Draft):
 
     def __init__(self, stored: dict[str, Any], paragraphs: list[dict[str, Any]], embedder: Embedder) -> None:
         record = stored["record"]
-        dates = {name: record[name] and datetime.fromisoformat(record[name]) for name in ("created_at", "modified_at")}
+        dates: dict[str, Any] = {
+            name: record[name] and datetime.fromisoformat(record[name]) for name in ("created_at", "modified_at")
+        }
         content = Content([], record["title"], labels=dict(record["labels"]), **dates)
         incoming = Incoming(record["id"], record["source"], content, record["size"], file_name=record["file_name"])
         super().__init__(incoming, embedder)
