@@ -6,6 +6,7 @@ that is kept, carry the version. All are routed by the document's key, so that o
 
 import hashlib
 import secrets
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
@@ -68,6 +69,18 @@ def pinned(versions: Mapping[str, str | None]) -> Query | None:
         return None
     others = {"bool": {"must_not": {"terms": {"key": list(versions)}}}}
     return any_of([others, {"terms": {"version": [version for version in versions.values() if version]}}])
+
+
+def with_packed_copy(body: dict[str, Any]) -> dict[str, Any]:
+    """What a search reads of an object, once more as a doc value. `_source` has to be decompressed and parsed whole."""
+    if body["kind"] not in ("document", "paragraph"):
+        return body
+    read = {name: body[name] for name in ("record", *PARAGRAPH_FIELDS) if name in body}
+    return {**body, "packed": b64encode(orjson.dumps(read)).decode()}
+
+
+def unpacked(hit: dict[str, Any]) -> dict[str, Any]:
+    return orjson.loads(b64decode(hit["fields"]["packed"][0] + "=="))  # OpenSearch leaves the padding out
 
 
 def _moment(text: str | None) -> datetime | None:

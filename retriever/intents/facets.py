@@ -1,7 +1,7 @@
 """The label values that a question names. An ordinary word needs a sign that it is meant as one."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from retriever.intents.phrases import Span, is_named, uses_capitals
 from retriever.labels import fold
@@ -13,40 +13,45 @@ _MOST_WORDS = 120
 _FILE_WORDS = frozenset({"file", "files", "document", "documents"})
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     span: Span
     distinctive: bool  # meant as a value even where the label's name does not stand beside it
-    beside: frozenset[str]  # the two words on either side
+    beside: tuple[str, ...]  # the two words on either side
+
+
+class _Token(NamedTuple):
+    form: str
+    span: Span
+    named: bool
+    telling: bool  # a word, and no filler
+    marked: bool  # meant as a value by its shape or place, though it is no name
 
 
 def word_runs(words: Sequence[Word], dates: Sequence[Span]) -> dict[str, Run]:
     """Every run of words that could be a label's value, in the form that the `facets` field holds."""
-    cased = uses_capitals(words)
-    kept = [(at, form) for at, word in enumerate(words[:_MOST_WORDS]) if (form := " ".join(words_of(word.text)))]
+    tokens = list(_tokens(words[:_MOST_WORDS], dates))
+    forms = [token.form for token in tokens]
     runs: dict[str, Run] = {}
-    for first in range(len(kept)):
-        for last in range(first, min(first + MAX_FACET_WORDS, len(kept))):
-            places, forms = zip(*kept[first : last + 1], strict=True)
-            span = (words[places[0]].start, words[places[-1]].end)
-            dated = any(start <= span[0] and span[1] <= end for start, end in dates)
-            beside = frozenset(form for _, form in kept[max(first - 2, 0) : first] + kept[last + 1 : last + 3])
-            run = Run(span, not dated and _distinctive(words, places, cased), beside)
-            if run.distinctive or " ".join(forms) not in runs:
-                runs[" ".join(forms)] = run
+    for first, opening in enumerate(tokens):
+        named, telling = False, 0
+        for end, token in enumerate(tokens[first : first + MAX_FACET_WORDS], first + 1):
+            named, telling = named or token.named, telling + token.telling
+            text, distinctive = " ".join(forms[first:end]), named or telling > 1 or (token is opening and token.marked)
+            if distinctive or text not in runs:
+                beside = (*forms[max(first - 2, 0) : first], *forms[end : end + 2])
+                runs[text] = Run((opening.span[0], token.span[1]), distinctive, beside)
     return runs
 
 
-def _distinctive(words: Sequence[Word], places: Sequence[int], cased: bool) -> bool:
-    texts = [words[at].text for at in places]
-    if not any(letter.isalpha() for text in texts for letter in text):
-        return False
-    if any(is_named(words, at, cased) or words[at].kind == "PROPN" and not _is_filler(words[at].text) for at in places):
-        return True
-    if len(texts) > 1:
-        return sum(not _is_filler(text) for text in texts) > 1
-    origin = places[0] > 0 and words[places[0] - 1].text.lower() in ("from", "by") and not texts[0].endswith("s")
-    return (origin and not _is_filler(texts[0])) or any(letter.isdigit() for letter in texts[0])
+def _tokens(words: Sequence[Word], dates: Sequence[Span]) -> Iterator[_Token]:
+    cased = uses_capitals(words)
+    for at, word in enumerate(words):
+        if form := " ".join(words_of(word.text)):
+            usable = not form.replace(" ", "").isdigit() and not any(start <= word.start < end for start, end in dates)
+            telling = usable and not _is_filler(form)
+            named = usable and (is_named(words, at, cased) or (telling and word.kind == "PROPN"))
+            origin = at > 0 and words[at - 1].text.lower() in ("from", "by") and not form.endswith("s")
+            yield _Token(form, (word.start, word.end), named, telling, telling and (origin or not form.isalpha()))
 
 
 def _is_filler(text: str) -> bool:
@@ -82,7 +87,7 @@ def named_facets(
 
 def _is_meant(name: str, run: Run) -> bool:
     if name == "file_type":  # "How do I export a PDF?" asks about PDFs, not for them
-        return bool(run.beside & _FILE_WORDS)
+        return not _FILE_WORDS.isdisjoint(run.beside)
     return run.distinctive or _stands_beside(name, run)
 
 

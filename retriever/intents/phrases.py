@@ -16,7 +16,7 @@ _JOINERS = frozenset({"-", "&", "/", "of", "de", "van", "von"})
 _CALENDAR_WORDS = frozenset(name.lower() for name in (*month_name, *day_name))
 _POSSESSIVES = frozenset({"'s", "’s", "'", "’"})
 # Words for the asking itself, which the answering document need not hold.
-_EMPTY_NOUNS = frozenset(
+_EMPTY_NOUNS = _CALENDAR_WORDS | frozenset(
     {
         "document",
         "documents",
@@ -79,7 +79,7 @@ def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) ->
 
     def belongs(at: int) -> bool:
         word = words[at]
-        telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS | _CALENDAR_WORDS
+        telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS
         return telling and word.kind in ("NOUN", "ADJ", "PROPN") and not is_named(words, at, cased)
 
     runs = (run for run in _runs(words, dates, belongs, {"-"}) if any(words[at].kind != "ADJ" for at in run))

@@ -12,7 +12,11 @@ if TYPE_CHECKING:
     from spacy.language import Language
 
 _ALL = ("transformer", "tok2vec", "tagger", "morphologizer", "attribute_ruler", "parser", "senter", "lemmatizer", "ner")
-_FOR_TAGGING = _ALL[:5]
+_FOR_TAGGING = _ALL[:4]
+# English and Chinese models give treebank tags. The attribute ruler would map them, and take as long as the tagging.
+_KINDS = {"NN": "NOUN", "NNS": "NOUN", "NNP": "PROPN", "NNPS": "PROPN", "NR": "PROPN", "FW": "X", "XX": "X"}
+_KINDS |= dict.fromkeys(("JJ", "JJR", "JJS"), "ADJ")
+_MOST_WORDS_KEPT = 100_000  # spaCy keeps every word that it has seen, and a server runs for months
 _LOCK = threading.Lock()
 
 
@@ -20,7 +24,7 @@ class Word(NamedTuple):
     text: str
     start: int
     end: int
-    kind: str  # its universal part of speech
+    kind: str  # its universal part of speech, for nouns and adjectives at least
 
 
 @cache
@@ -46,8 +50,9 @@ def named_entities(text: str, model: str) -> list[Word]:
 
 
 def tag(text: str, model: str) -> list[Word]:
-    # Outside a memory zone spaCy keeps every word that it ever saw, and a zone serves one thread.
     with _LOCK:
         pipeline = load_pipeline(model, _FOR_TAGGING)
-        with pipeline.memory_zone():
-            return [Word(token.text, token.idx, token.idx + len(token), token.pos_) for token in pipeline(text)]
+        if len(pipeline.vocab) > _MOST_WORDS_KEPT:
+            load_pipeline.cache_clear()
+        tokens = pipeline(text)
+    return [Word(one.text, one.idx, one.idx + len(one), one.pos_ or _KINDS.get(one.tag_, "")) for one in tokens]

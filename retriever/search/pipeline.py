@@ -1,13 +1,14 @@
 """A search, from top to bottom."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from retriever.cluster.catalog import READ_ATTEMPTS
 from retriever.errors import ClusterError
-from retriever.results import Result
+from retriever.results import Intents, Result
 from retriever.search.fetch import StaleVersionError, fetch
 from retriever.search.fusion import rank
-from retriever.search.legs import plan_legs
+from retriever.search.legs import Narrowing, plan_legs
 from retriever.search.narrowing import apply_intents
 from retriever.search.report import report
 from retriever.search.request import Request
@@ -26,7 +27,7 @@ def search(request: Request) -> Result:
 def _search(request: Request) -> Result:
     options = request.options
     with request.timed("intents"):
-        intents, narrowing = apply_intents(request)
+        intents, narrowing = _intents_while_embedding(request)
     with request.timed("embedding"):
         legs = plan_legs(request, narrowing)
     with request.timed("legs"):
@@ -53,3 +54,14 @@ def _search(request: Request) -> Result:
         with request.timed("images"):
             add_images(request, result, fetched.documents.values())
     return result
+
+
+def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
+    options, words = request.options, request.question.words
+    if options.intents == "without_intents" or options.mode == "keyword" or not words:
+        return apply_intents(request)
+    # A thread for this search alone: a shared pool would hang in a forked process.
+    with ThreadPoolExecutor(1) as pool:
+        intents = pool.submit(apply_intents, request)
+        request.vector(words)
+        return intents.result()
