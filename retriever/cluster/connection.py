@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 from opensearchpy import Transport, exceptions
+from opensearchpy.serializer import Serializer
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_random_exponential
 from urllib3 import Timeout
 from urllib3.exceptions import ConnectTimeoutError
@@ -23,17 +24,22 @@ _REFUSALS_AT_FIRST_CONTACT = 3
 _log = logging.getLogger("retriever.cluster")
 
 
-class _Json:
-    mimetype = "application/json"
-    loads = staticmethod(orjson.loads)
+def _dumps(body: Any) -> bytes:
+    return body if isinstance(body, bytes) else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    @staticmethod
-    def dumps(body: Any) -> bytes:
-        return body if isinstance(body, bytes) else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+
+class _Json(Serializer):
+    mimetype = "application/json"
+
+    def loads(self, s: str) -> Any:
+        return orjson.loads(s)
+
+    def dumps(self, data: Any) -> bytes:
+        return _dumps(data)
 
 
 def json_lines(rows: Iterable[Any]) -> bytes:
-    return b"".join(_Json.dumps(row) + b"\n" for row in rows)
+    return b"".join(_dumps(row) + b"\n" for row in rows)
 
 
 class Connection:

@@ -45,10 +45,6 @@ def refusal(error: Any, status: int | None) -> ClusterError:
         return ClusterError(f"OpenSearch answered {status}: {' '.join(str(error)[:200].split())}", status)
     cause = (error.get("root_cause") or [error])[0]
     kind, reason = cause.get("type", ""), str(cause.get("reason") or cause.get("type"))[:1000]
-    while error.get("caused_by"):
-        error = error["caused_by"]
-    if status == 400 and (deepest := error.get("reason")) and deepest not in reason:
-        reason = f"{reason}: {deepest[:200]}"
     if "no permissions for" in reason:
         reason = f"{reason.partition(' and User')[0]}. `retriever export` writes roles with the rights needed."
     return ClusterError(f"OpenSearch answered {status or 'with an error'}: {reason}", status, kind)

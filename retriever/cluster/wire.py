@@ -49,10 +49,10 @@ class QuietConnection(Urllib3HttpConnection):
             pool.ConnectionCls.__name__, (pool.ConnectionCls,), {"response_class": _TimelyResponse}
         )
 
-    def log_request_success(self, method: str, full_url: str, path: str, body: Any, *outcome: Any) -> None:  # type: ignore[override]
+    def log_request_success(self, method: str, full_url: str, path: str, body: Any, *outcome: Any) -> None:
         status, _, seconds = outcome
         _log.debug("%s %s: %s in %.3f s", method, full_url, status, seconds)
 
-    def log_request_fail(self, method: str, full_url: str, path: str, body: Any, *outcome: Any, **_: Any) -> None:  # type: ignore[override]
+    def log_request_fail(self, method: str, full_url: str, path: str, body: Any, *outcome: Any, **_: Any) -> None:
         seconds, status, *_rest = (*outcome, "no answer")
         _log.debug("%s %s: %s in %.3f s", method, full_url, status, seconds)
