@@ -14,7 +14,7 @@ from pathlib import Path
 from peers import with_haystack
 from peers.cluster import credentials, drop_index, node
 from peers.with_haystack import HaystackIndex
-from scaling import multiplied
+from scaling import multiply, stored_documents
 from timing import Comparison, Contestants, in_blocks, race
 
 from retriever import Retriever
@@ -126,7 +126,8 @@ def ingest(bench: Bench) -> Comparison:
 
 
 def scale(bench: Bench) -> Comparison:
-    with closing(multiplied(bench.dataset, bench.scale)) as large:
+    with Retriever(f"{bench.dataset.collection}-x{bench.scale}") as large:
+        multiply(stored_documents(bench.ours), bench.scale, large)
         contestants: Contestants = {"retriever": bench.ours.search, f"retriever, {bench.scale} times": large.search}
         return bench.compare(f"Our defaults at {bench.scale} times the paragraphs (perturbed vectors)", contestants)
 
