@@ -44,6 +44,10 @@ def fold_of(question: str) -> int:
     return crc32(question.encode()) % FOLDS
 
 
+def has_long_documents(dataset: LabelledSet) -> bool:
+    return bool(np.median([len(row.text or "") for row in dataset.documents]) > _LONG_DOCUMENT)
+
+
 def evidence_in(pool: Pool, question: Question, documents: dict[str, CorpusDocument], by_span: bool) -> np.ndarray:
     """A piece of evidence is a relevant document, or with `by_span` a paragraph that holds a part of a span."""
     pieces: dict[Any, int] = {}
@@ -65,7 +69,7 @@ def recorded_search(
 ) -> Callable[[str], Any]:
     questions = {question.text: question for question in dataset.questions}
     documents = {key_of(dataset.stored_id(row)): row for row in dataset.documents}
-    by_span = np.median([len(row.text or "") for row in dataset.documents]) > _LONG_DOCUMENT
+    by_span = has_long_documents(dataset)
 
     def search(question: str) -> Any:
         def explore_and_record(pool: Pool, _: Any, follow_chains: Any) -> Any:
@@ -92,7 +96,8 @@ def search_set(
             fast = score(dataset, partial(retriever.search, **SCORING_OPTIONS, strategy="fast", rerank="off"), limit)
             for measure in (measure for measure in MEASURES if measure in fast):
                 print_row(dataset.name, fast["questions"], measure, f"{fast[measure]:.1f}", f"{precise[measure]:.1f}")
-    return recordings
+    # In long documents the weights have little say in the order, so these sets get little say in the weights.
+    return recordings[::4] if has_long_documents(dataset) else recordings
 
 
 def write_weights(recordings: list[Recording]) -> None:

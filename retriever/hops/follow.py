@@ -20,7 +20,8 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_text(encodin
 
 _LEAST_CHANCE = 0.005  # for a paragraph that no leg found
 _LEAST_LINK = 0.05  # below this a shared name is a coincidence, if a leg found the paragraph anyway
-_FIRST_RANKING_SHARE = 0.02  # orders the paragraphs that have next to no chance
+_DEEP_OFFSET, _TOP_HITS = 3, 10
+_TRUST_BY_DEEP_HITS = {0.2: 0.02, 0.5: 0.85}  # by their share of the top hits, and linear in between
 
 
 def follow_names(request: Request, intents: Intents, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
@@ -39,13 +40,25 @@ def follow_names(request: Request, intents: Intents, narrowing: Narrowing, ranke
 
 def _reordered(ranked: list[Candidate], pool: Pool, steps: list[Step]) -> list[Candidate]:
     chances, read = relevance(pool, steps), _with_links(pool, steps)
-    merit = chances + _FIRST_RANKING_SHARE * np.array([one.score for one in read]) / ranked[0].score
+    merit = _merit(ranked, read, chances)
     order = [at for at in np.argsort(-merit, kind="stable") if read[at].legs or chances[at] >= _LEAST_CHANCE]
     for rank, at in enumerate(order, 1):
         if read[at].link or not read[at].legs:
             read[at].legs = read[at].legs | {"hop": (rank, float(chances[at]))}
     known = {one.place for one in read}
     return rescored([*(read[at] for at in order), *(one for one in ranked if one.place not in known)], ranked)
+
+
+def _merit(ranked: list[Candidate], read: list[Candidate], chances: np.ndarray) -> np.ndarray:
+    """The model is better at choosing among documents, and the first ranking at finding the place inside a long one.
+
+    So the deeper the top hits lie in their documents, the more their order stands. What a name led to joins it.
+    """
+    first = np.array([one.score for one in read]) / ranked[0].score
+    joined = np.maximum(first, [chance**0.5 if one.link else 0 for one, chance in zip(read, chances, strict=True)])
+    deep = np.mean([one.offset >= _DEEP_OFFSET for one in ranked[:_TOP_HITS]])
+    trust = np.interp(deep, *zip(*_TRUST_BY_DEEP_HITS.items(), strict=True))
+    return trust * joined + (1 - trust) * chances
 
 
 def _with_links(pool: Pool, steps: list[Step]) -> list[Candidate]:
