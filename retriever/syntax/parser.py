@@ -42,6 +42,8 @@ def parse_question(text: str) -> Question:
 @lru_cache(maxsize=64)
 def parse_profiles(text: str) -> list[Profile]:
     """`name key:value …` or `profile:{ name key:value … }`, one for each stage, with commas between."""
+    if text.isidentifier():  # as the defaults are: a search without a filter then never builds the parser
+        return [Profile(text, {})]
     return [_profile(branch) for branch in read_tree(text, "profiles").children] if text.strip() else []
 
 
