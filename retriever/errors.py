@@ -55,7 +55,8 @@ class CollectionMovedError(ClusterError):
 
 
 def missing_extra(purpose: str, extra: str) -> str:
-    return f'{purpose} needs the {extra} extra. In the project\'s folder, run: pip install ".[{extra}]"'
+    """pip takes the installed distribution as it is, wherever it came from, and adds what the extra needs."""
+    return f'{purpose} needs the {extra} extra. In this environment, run: pip install "paragraph-retriever[{extra}]"'
 
 
 def without_places(message: str) -> str:
