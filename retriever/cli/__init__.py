@@ -1,5 +1,7 @@
 """The `retriever` command. A command imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -32,6 +34,9 @@ app.add_typer(node.app, name="node")
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking through them, then and at exit, only slows a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except RetrieverError as error:

@@ -28,10 +28,12 @@ def search(
 ) -> None:
     """Find the sections that answer a question."""
     from retriever.cli.display import print_result
+    from retriever.models.language import import_without_torch
 
     options, complete = given(flags), True
     retriever = open_for_folder(folder, collection, url)
-    retriever.options(**options)  # a mistyped flag shows before a long ingest, not after
+    if retriever.options(**options).intents != "without_intents":  # a mistyped flag shows here, before a long ingest
+        import_without_torch(retriever.settings.spacy_model)
     if folder:
         retriever, complete = synced_view(retriever, folder, bool(collection))
     result = retriever.search(question, **options)

@@ -1,5 +1,6 @@
 """spaCy, trimmed to the components that a job needs."""
 
+import sys
 import threading
 from functools import cache
 from importlib.util import find_spec
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from retriever.errors import ModelError
+from retriever.local.spacy_model import DEFAULT_MODEL, fetch_spacy_model
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -32,13 +34,25 @@ def load_pipeline(name: str, components: tuple[str, ...]) -> "Language":
     """`name` is a folder, an installed model, or a model to fetch."""
     import spacy
 
-    from retriever.local.spacy_model import fetch_spacy_model
-
     present = (name.isidentifier() and find_spec(name)) or (Path(name) / "config.cfg").is_file()
+    # The default model's tokenizer is the one that spaCy has just built for English.
+    unused = set(_ALL) - set(components) | ({"tokenizer"} if name == DEFAULT_MODEL else set())
     try:
-        return spacy.load(name if present else fetch_spacy_model(name), exclude=set(_ALL) - set(components))
+        return spacy.load(name if present else fetch_spacy_model(name), exclude=unused)
     except (OSError, ValueError) as error:
         raise ModelError(f"The spaCy model {name} could not be loaded: {error}") from error
+
+
+def import_without_torch(model: str) -> None:
+    """spaCy imports torch if it is installed, which takes seconds and is of no use to the default model.
+
+    Only for a process of our own that has one thread yet: for a moment nothing can import torch."""
+    if model == DEFAULT_MODEL and "torch" not in sys.modules:
+        sys.modules["torch"] = None  # type: ignore[assignment]
+        try:
+            import thinc.compat  # noqa: F401
+        finally:
+            del sys.modules["torch"]
 
 
 def named_entities(text: str, model: str) -> list[Word]:
