@@ -1,10 +1,16 @@
 """Three nodes, three shards and a replica. A node is killed during ingest, and another during search."""
 
+import json
+import os
+import subprocess
+import sys
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from editions import assert_found_whole, assert_whole, edition, meanwhile
+from folders import counts, write
 from nodes import three_node_cluster, wait_for_green
 
 from retriever import Retriever
@@ -33,6 +39,24 @@ def test_a_writer_reads_its_own_writes_though_replicas_lag(nodes):
         for number in range(6):
             retriever.add([edition(str(number % 3), number)])
             assert assert_whole(retriever, str(number % 3)) == number
+        retriever.drop()
+
+
+def test_three_workers_share_one_corpus(nodes, tmp_path):
+    root = write(tmp_path / "corpus", {f"{n}.txt": f"Bulletin number b{n} is out." for n in range(45)})
+    access = {"RETRIEVER_USER": nodes[0].user, "RETRIEVER_PASSWORD": nodes[0].password, "RETRIEVER_SHARDS": "3"}
+    command = [Path(sys.executable).with_name("retriever"), "ingest", root, "-c", "shared", "--json"]
+    workers = [
+        subprocess.Popen(
+            [*command, "--url", node.url, "--part", f"{n}/3"], env=os.environ | access, stdout=subprocess.PIPE
+        )
+        for n, node in enumerate(nodes, 1)
+    ]
+    added = [json.loads(worker.communicate()[0])["added"] for worker in workers]
+    assert sum(added) == 45 and min(added) > 0
+    with connect(nodes, "shared") as retriever:
+        assert counts(retriever.sync(root)) == {"unchanged": 45}
+        assert retriever.search("b17").hits[0].document_id == "corpus/17.txt"
         retriever.drop()
 
 
