@@ -71,7 +71,7 @@ class Backend:
         if not create:
             raise NotFoundError(
                 f"There is no collection {self.settings.collection!r}. "
-                "Check its name, or fill it first, as with `retriever ingest FOLDER`."
+                "`retriever collections` lists those there are, and `retriever ingest FOLDER` fills one."
             )
         create_collection(self.connection, self.settings, self.profiles, Embedder(self.settings).identity)
         if collection := open_collection(self.connection, self.settings):

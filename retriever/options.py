@@ -141,4 +141,6 @@ def validated(model: type[Model], values: Mapping[str, Any], noun: str = "option
         name = str(first["loc"][0]) if first["loc"] else ""
         if first["type"] == "extra_forbidden":
             raise InputError(f"Unknown {noun} {name}.{suggestion(name, model.model_fields)}") from None
+        if first["type"] == "string_pattern_mismatch" and (meaning := model.model_fields[name].description):
+            raise InputError(f"Bad {noun} {name}. {meaning}") from None
         raise InputError(f"Bad {noun} {name}: {first['msg'].removeprefix('Value error, ')}.") from None

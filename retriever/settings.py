@@ -1,6 +1,7 @@
 """Settings come from keywords, then RETRIEVER_* variables, then retriever.toml in the working folder."""
 
 import os
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -30,7 +31,9 @@ class Settings(BaseSettings, SearchOptions):
         env_prefix="RETRIEVER_", env_ignore_empty=True, extra="forbid", frozen=True, hide_input_in_errors=True
     )
 
-    collection: Name = Field(default="default", description="The collection: lower-case letters, digits, - and _.")
+    collection: Name = Field(
+        default="default", description="The collection's name: a letter or digit, then up to 99 of a-z, 0-9, - and _."
+    )
     scope: str | None = Field(default=None, description="A filter on documents that binds every read and write.")
     declared_labels: Texts = Field(default=[], description="Labels a scope may negate before any document has them.")
     home: Path | None = Field(default=None, description="Where the local node keeps its data.")
@@ -113,7 +116,16 @@ class Settings(BaseSettings, SearchOptions):
         return {name: getattr(self, name) for name in self.model_fields_set & SearchOptions.model_fields.keys()}
 
 
+def _refuse_mistyped_variables() -> None:
+    """A lost scope or url must not pass in silence. Names unlike any setting may be others', such as Kubernetes'."""
+    known = [name.upper() for name in Settings.model_fields]
+    for name in (name.removeprefix("RETRIEVER_") for name in os.environ if name.startswith("RETRIEVER_")):
+        if name.upper() not in known and (near := get_close_matches(name, known, n=1, cutoff=0.8)):
+            raise InputError(f"Unknown variable RETRIEVER_{name}. Did you mean RETRIEVER_{near[0]}?")
+
+
 def load_settings(**given: Any) -> Settings:
+    _refuse_mistyped_variables()
     try:
         return validated(Settings, given, "setting")
     except InputError:

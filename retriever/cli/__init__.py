@@ -3,6 +3,7 @@
 import atexit
 import gc
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(search.search)
 app.command()(ingest.ingest)
+app.command()(operations.collections)
 app.command()(reading.documents)
 app.command()(reading.read)
 app.command()(reading.grep)
@@ -31,6 +33,21 @@ app.command()(operations.doctor)
 app.command()(operations.reindex)
 app.add_typer(keys.app, name="keys")
 app.add_typer(node.app, name="node")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"paragraph-retriever {version('paragraph-retriever')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _flags(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

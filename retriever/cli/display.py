@@ -25,7 +25,7 @@ def print_result(result: Result) -> None:
         content = Text(printable(section.content))
         for start, end in matches(result.question, section.content):
             content.stylize("bold yellow", start, end)
-        console.print(_caption(section))
+        console.print(_caption(section), soft_wrap=True)
         console.print(
             Padding(content, (0, 0, 1, 3), expand=False) if console.is_terminal else content + "\n",
             soft_wrap=not console.is_terminal,
@@ -45,7 +45,7 @@ def print_result(result: Result) -> None:
         console.print_json(to_json({**result.explanation, "stats": result.stats}).decode(), indent=1)
     for warning in result.warnings:
         Console(stderr=True, markup=False, emoji=False, highlight=False).print(
-            printable(f"Warning: {warning}"), style="yellow"
+            printable(f"Warning: {warning}"), style="yellow", soft_wrap=True
         )
 
 

@@ -3,13 +3,25 @@
 import hashlib
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from retriever.cli.common import open_retriever
 from retriever.errors import InputError
 
 if TYPE_CHECKING:
     from retriever import Retriever
+
+FolderFlag = Annotated[
+    Path | None, typer.Option("--in", help="Bring this folder or file up to date, and use only it.", show_default=False)
+]
+
+
+def open_synced(folder: Path | None, collection: str | None, url: str | None, **settings: Any) -> "Retriever":
+    """The collection, or with a `folder` the view of it alone, which takes no other document."""
+    retriever = open_for_folder(folder, collection, url, **settings)
+    return synced_view(retriever, folder, shared=True)[0] if folder else retriever
 
 
 def open_for_folder(folder: Path | None, collection: str | None, url: str | None, **settings: Any) -> "Retriever":

@@ -1,22 +1,19 @@
 """`retriever mcp`."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from retriever.cli.common import CollectionFlag, UrlFlag, flags_from
-from retriever.cli.folder import open_for_folder, synced_view
+from retriever.cli.folder import FolderFlag, open_for_folder, synced_view
 from retriever.errors import InputError
 from retriever.options import SearchOptions
 
 
 @flags_from(SearchOptions, "filter", "sources", "max_tokens", "images", panel="Tools")
 def mcp(
-    folder: Annotated[
-        Path | None, typer.Option("--in", help="Bring this folder or file up to date, and serve only it.")
-    ] = None,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     scope: Annotated[str | None, typer.Option(help="Serve only the documents that pass this filter.")] = None,

@@ -22,6 +22,15 @@ AllCollections = Annotated[
 ]
 
 
+def collections(url: UrlFlag = None, as_json: JsonFlag = False) -> None:
+    """List the collections. One whose name starts with in- belongs to a folder that was given to --in."""
+    from retriever.cluster.admin import collection_names
+
+    retriever = open_retriever(None, url)
+    names = collection_names(retriever.backend.connection, retriever.settings.prefix)
+    typer.echo(json.dumps(names) if as_json else "\n".join(names) or "There is none yet.", err=not (names or as_json))
+
+
 def export(
     folder: Annotated[Path, typer.Argument(help="Where to write the files.")] = Path("retriever-export"),
     collection: CollectionFlag = None,

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from retriever.cli.common import CollectionFlag, JsonFlag, UrlFlag, flags_from, open_retriever
+from retriever.cli.common import CollectionFlag, JsonFlag, UrlFlag, flags_from
+from retriever.cli.folder import FolderFlag, open_synced
 from retriever.options import SearchOptions
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def documents(
     query: Annotated[str | None, typer.Argument(help="Only documents that mention these words, best first.")] = None,
     source: SourceFlag = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many at most.", show_default="all")] = None,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     as_json: JsonFlag = False,
@@ -32,7 +34,7 @@ def documents(
     from retriever.tools.reply import counted
 
     retriever, own_filter = (
-        open_retriever(collection, url, now=flags["now"], timezone=flags["timezone"]),
+        open_synced(folder, collection, url, now=flags["now"], timezone=flags["timezone"]),
         flags["filter"],
     )
     found = _every(retriever, "list_documents", "documents", query=query, source_id=source, filter=own_filter)
@@ -51,12 +53,13 @@ def read(
     page: Annotated[int | None, typer.Option(min=1, help="Start at this page.", show_default=False)] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many paragraphs.", show_default="all")] = None,
     outline: Annotated[bool, typer.Option("--outline", help="Print only the headings, with their offsets.")] = False,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Print a document's text."""
-    retriever = open_retriever(collection, url)
+    retriever = open_synced(folder, collection, url)
     if outline:
         headings = _every(retriever, "outline", "headings", document_id=name)
         _print(headings, lambda one: f"{one['offset']}\t{one['heading']}", as_json)
@@ -70,13 +73,14 @@ def grep(
     pattern: Annotated[str, typer.Argument(help="Literal text, in any case. No sign is a wildcard.")],
     source: SourceFlag = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many paragraphs at most.", show_default="all")] = None,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     as_json: JsonFlag = False,
     **flags: Any,
 ) -> None:
     """Find the paragraphs that hold a text, inside words too. Exits with 1 if none does."""
-    retriever, size = open_retriever(collection, url, **flags), min(limit or _GREP_PAGE, _GREP_PAGE)
+    retriever, size = open_synced(folder, collection, url, **flags), min(limit or _GREP_PAGE, _GREP_PAGE)
     found = _every(retriever, "grep", "matches", pattern=pattern, source_id=source, limit=size)
     if not _print(islice(found, limit), lambda match: _line(f"{_place(match)}: {match['content']}"), as_json):
         typer.echo("No paragraph holds that text.", err=True)
@@ -87,6 +91,7 @@ def grep(
 def summarize(
     name: Annotated[str | None, typer.Argument(help="The document's full name.", show_default=False)] = None,
     topic: Annotated[str | None, typer.Option(help="Summarize this, across documents if none is named.")] = None,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     as_json: JsonFlag = False,
@@ -98,7 +103,7 @@ def summarize(
 
     if not (name or topic):
         raise InputError("Name a document, or give --topic.")
-    data = DocumentTools(open_retriever(collection, url, **flags)).summarize_document(name, topic).data
+    data = DocumentTools(open_synced(folder, collection, url, **flags)).summarize_document(name, topic).data
     notes = [*data["warnings"], *["The summary was cut. Raise --max-tokens."] * data["cut"]]
     _warn(notes)
     if not _print(data["paragraphs"], lambda one: f"{_line(_place(one))}\n{one['content']}\n", as_json):

@@ -26,11 +26,12 @@ def progress_bar() -> Iterator[Callable[[float, int | None], None]]:
     console = Console(stderr=True)
     columns = ("Indexing", BarColumn(), TaskProgressColumn(), MofNCompleteColumn(), "documents", TimeElapsedColumn())
     bar = Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4)
-    task = bar.add_task("", total=None)
+    task = bar.add_task("", total=None, start=False)  # the clock leaves out the start of the node
     next_line = time.monotonic() + _LOG_SECONDS
 
     def show(done: float, total: int | None) -> None:
         nonlocal next_line
+        bar.start_task(task)
         bar.update(task, completed=done, total=total)
         bar.start()
         if not console.is_terminal and time.monotonic() > next_line:

@@ -1,13 +1,12 @@
 """`retriever search`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from retriever.cli.common import CollectionFlag, JsonFlag, UrlFlag, flags_from, given
-from retriever.cli.folder import open_for_folder, synced_view
+from retriever.cli.folder import FolderFlag, open_for_folder, synced_view
 from retriever.options import SearchOptions
 
 _FOR_OTHER_COMMANDS = {"summary_top_n", "summary_clusters", "max_documents"}
@@ -18,9 +17,7 @@ _FOR_OTHER_COMMANDS = {"summary_top_n", "summary_clusters", "max_documents"}
 )
 def search(
     question: Annotated[str, typer.Argument(help="What you want to know, in plain words.")],
-    folder: Annotated[
-        Path | None, typer.Option("--in", help="Bring this folder or file up to date, and search only it.")
-    ] = None,
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     as_json: JsonFlag = False,

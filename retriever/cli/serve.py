@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
-from retriever.cli.common import CollectionFlag, UrlFlag, open_retriever
+from retriever.cli.common import CollectionFlag, UrlFlag
+from retriever.cli.folder import FolderFlag, open_synced
 
 
 def serve(
+    folder: FolderFlag = None,
     collection: CollectionFlag = None,
     url: UrlFlag = None,
     host: Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 opens it to the network.")] = "127.0.0.1",
@@ -23,7 +25,7 @@ def serve(
     from retriever.server.keys import FIRST_KEY, Keys
     from retriever.server.listen import http_server, listen, url_of
 
-    with open_retriever(collection, url) as retriever, listen(host, port) as listener:
+    with open_synced(folder, collection, url) as retriever, listen(host, port) as listener:
         keys, address = Keys.of(retriever.settings), url_of(listener)
         app = create_app(retriever, keys, host, allow_host or (), max_upload_mb)
         typer.echo(f"Serving the collection {retriever.collection}. Stop with Ctrl+C.\n")

@@ -12,6 +12,12 @@ from retriever.profiles import Stored
 State = Literal["missing", "different", "same"]
 
 
+def collection_names(connection: Connection, prefix: str) -> list[str]:
+    indices = connection.request("GET", f"/{prefix}-*/_alias")
+    aliases = {alias for index in indices.values() for alias in index["aliases"] if alias.startswith(f"{prefix}-")}
+    return sorted(alias.removeprefix(f"{prefix}-") for alias in aliases if "." not in alias)
+
+
 def stored_state(connection: Connection, stored: Stored) -> State:
     """It takes a cluster-wide right to read a template or a pipeline."""
     try:

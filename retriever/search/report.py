@@ -9,11 +9,16 @@ from retriever.search.candidates import Candidate
 from retriever.search.fetch import Fetched
 from retriever.search.request import Request
 
+_MOST_SOURCES_CHECKED = 20
+
 
 def report(
     request: Request, intents: Intents, hits: list[Candidate], fetched: Fetched, sections: list[Section]
 ) -> Result:
     _warn_of_unknown_labels(request, fetched)
+    if not hits:
+        _explain_no_hits(request, intents)
+    _warn_of_unknown_sources(request, fetched)
     result = Result(request.asked, [], sections, intents, stats=request.stats, warnings=request.warnings)
     for rank, hit in enumerate(hits, 1):
         found = fetched.paragraphs[hit.place]
@@ -30,8 +35,27 @@ def _warn_of_unknown_labels(request: Request, fetched: Fetched) -> None:
     if not request.label_names:
         return
     unseen = request.label_names - {fold(name) for document in fetched.documents.values() for name in document.labels}
-    for name in sorted(unseen - catalog.known_labels(request.index, unseen) if unseen else ()):
+    # An agent's facet_filter must not learn what labels there are outside the configured filter.
+    known = catalog.known_labels(request.index, unseen & request.filter_labels)
+    known |= catalog.known_labels(request.index, unseen - request.filter_labels, request.document_filter)
+    for name in sorted(unseen - known):
         request.warn(f"No document has the label {name!r}. Check its spelling.")
+
+
+def _explain_no_hits(request: Request, intents: Intents) -> None:
+    if request.intents_bind and intents.applied:
+        request.warn(f"Nothing was found among the documents that meet the intents ({', '.join(intents.applied)}).")
+    if (sources := request.options.sources) and not catalog.has_source(request.index, *sources):
+        request.warn("No document is in the sources given. Check their spelling.")
+
+
+def _warn_of_unknown_sources(request: Request, fetched: Fetched) -> None:
+    """Not of those in the settings, whose names a caller's scope may hide."""
+    seen = {fold(document.source) for document in fetched.documents.values()}
+    asked = set(request.options.sources or ()) - set(request.settings.sources or ())
+    for name in sorted(name for name in asked if fold(name) not in seen)[:_MOST_SOURCES_CHECKED]:
+        if not catalog.has_source(request.index, name):
+            request.warn(f"There is no source {name!r}. Check its spelling.")
 
 
 def _source_hits(hits: list[Candidate], fetched: Fetched) -> list[SourceHits]:

@@ -8,7 +8,6 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from retriever import results
-from retriever.core import Retriever
 from retriever.errors import InputError, NotFoundError, without_places
 from retriever.highlight import matches
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions, suggestion
@@ -22,7 +21,6 @@ REQUEST_OPTIONS = (
     *("images", "image_pages", "now", "timezone", "fiscal_year_start", "recent_days", "syntax", "explain"),
 )
 _NO_DOCUMENTS = "The collection has no documents yet. Upload some, or run `retriever ingest FOLDER`."
-_MOST_SOURCES_CHECKED = 20
 
 router = APIRouter(tags=["Search"])
 
@@ -111,11 +109,8 @@ async def _answer(request: Request, body: dict[str, Any], source: str | None = N
 
     def answer() -> Response:
         result = or_empty(view, lambda: view.search(query, **options), lambda: _nothing(query))
-        if "sources" in options and _NO_DOCUMENTS not in result.warnings:
-            unknown = _unknown_sources(view, options["sources"], result)
-            if source and unknown:
-                raise NotFoundError(f"There is no source {source!r}.")
-            result.warnings += [f"There is no source {name!r}. Check its spelling." for name in unknown]
+        if source and not result.hits and _NO_DOCUMENTS not in result.warnings and not has_source(view, source):
+            raise NotFoundError(f"There is no source {source!r}.")
         return json_reply(_reply(result, highlight, bool(view.scope)))
 
     return await run_in_threadpool(answer)
@@ -123,12 +118,6 @@ async def _answer(request: Request, body: dict[str, Any], source: str | None = N
 
 def _nothing(query: str) -> results.Result:
     return results.Result(query, [], [], results.Intents(), warnings=[_NO_DOCUMENTS])
-
-
-def _unknown_sources(view: Retriever, asked: list[str] | str, result: results.Result) -> list[str]:
-    found = {hits.source_id for hits in result.source_hits}
-    names = [name for name in ([asked] if isinstance(asked, str) else asked) if name not in found]
-    return [name for name in names[:_MOST_SOURCES_CHECKED] if not has_source(view, name)]
 
 
 def _reply(result: results.Result, highlight: bool, scoped: bool) -> SearchReply:
