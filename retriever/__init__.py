@@ -1,5 +1,6 @@
 """Search for AI agents that runs in your own OpenSearch and returns sections that can be traced to their source."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from retriever.documents import Document
     from retriever.ingest.readers import register_converter
     from retriever.tools.toolbox import DocumentTools
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads, for embedding or for OCR.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Imported on first use, so that `retriever --help` and the worker processes start at once.
 _HOMES = {
