@@ -23,6 +23,8 @@ from retriever.cli.folder import open_for_folder
 PAGES = [
     "README.md",
     "docs/search.md",
+    "docs/precise.md",
+    "docs/reranking.md",
     "docs/agents.md",
     "docs/images.md",
     "docs/ingest.md",

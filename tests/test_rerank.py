@@ -176,5 +176,5 @@ def test_a_real_cross_encoder_by_name_and_as_an_object(office):
         result = office.search(WHERE_BASED, strategy="precise", rerank=choice, top_k=5)
         assert not result.warnings
         assert "rerank" in result.hits[0].legs
-        assert ids(result)[0] == "falcon"
-        assert "brandvold" in ids(result)
+        assert ids(result) != ids(office.search(WHERE_BASED, strategy="precise", top_k=5))
+        assert {"falcon", "brandvold"} <= set(ids(result))

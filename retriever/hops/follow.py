@@ -41,9 +41,9 @@ def follow_names(request: Request, intents: Intents, narrowing: Narrowing, ranke
 def _reordered(ranked: list[Candidate], pool: Pool, steps: list[Step]) -> list[Candidate]:
     chances, read = relevance(pool, steps), _with_links(pool, steps)
     merit = _merit(ranked, read, chances)
-    order = [at for at in np.argsort(-merit, kind="stable") if read[at].legs or chances[at] >= _LEAST_CHANCE]
+    order = [at for at in np.argsort(-merit, kind="stable") if read[at].score or chances[at] >= _LEAST_CHANCE]
     for rank, at in enumerate(order, 1):
-        if read[at].link or not read[at].legs:
+        if read[at].link or not read[at].score:
             read[at].legs = read[at].legs | {"hop": (rank, float(chances[at]))}
     known = {one.place for one in read}
     return rescored([*(read[at] for at in order), *(one for one in ranked if one.place not in known)], ranked)
@@ -57,7 +57,7 @@ def _merit(ranked: list[Candidate], read: list[Candidate], chances: np.ndarray) 
     first = np.array([one.score for one in read]) / ranked[0].score
     joined = np.maximum(first, [chance**0.5 if one.link else 0 for one, chance in zip(read, chances, strict=True)])
     deep = np.mean([one.offset >= _DEEP_OFFSET for one in ranked[:_TOP_HITS]])
-    trust = np.interp(deep, *zip(*_TRUST_BY_DEEP_HITS.items(), strict=True))
+    trust = np.interp(deep, list(_TRUST_BY_DEEP_HITS), list(_TRUST_BY_DEEP_HITS.values()))
     return trust * joined + (1 - trust) * chances
 
 
@@ -69,7 +69,7 @@ def _with_links(pool: Pool, steps: list[Step]) -> list[Candidate]:
     position = np.array([len(step.chain) for step in steps]) @ shares / (shares.sum(axis=0) + 1e-12)
     origins = sorted({member for step in steps for member in step.chain})
     after = np.array([[origin in step.chain for step in steps] for origin in origins]).reshape(-1, len(steps)) @ shares
-    least = np.array([_LEAST_LINK if one.legs else _LEAST_CHANCE / BEAM for one in read])
+    least = np.array([_LEAST_LINK if one.score else _LEAST_CHANCE / BEAM for one in read])
     likely = (after >= np.maximum(least, shares[0])) & (position[origins, None] < position)
     links = Links(pool)
     for target in sorted(np.flatnonzero(likely.any(axis=0)).tolist(), key=position.__getitem__):
