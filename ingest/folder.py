@@ -25,7 +25,7 @@ from retriever.ingest.reading import Outcome, read_files
 from retriever.ingest.sources import Given, Source
 from retriever.labels import clean_labels
 from retriever.options import validated
-from retriever.settings import Settings
+from retriever.settings import MAX_KEPT_MB, Settings
 from retriever.syntax import quote
 
 _MOST_REMEMBERED = 20_000
@@ -146,9 +146,15 @@ class _Run:
             self._files[path].size,
             overridden(shared.labels or {}, own.labels or {}),
             settings.max_file_mb,
-            settings.keep_originals_mb,
+            self._keep_mb(path),
             FieldMap(**fields) if fields else None,
         )
+
+    def _keep_mb(self, path: str) -> float:
+        """A file whose copy is kept goes on being kept, unless this writer's settings say otherwise."""
+        known, settings = self._known.files.get(path), self._sync.settings
+        inherited = known and known.original_kept and "keep_originals_mb" not in settings.model_fields_set
+        return MAX_KEPT_MB if inherited else settings.keep_originals_mb
 
     def _stamp(self, task: FileTask) -> str:
         file = self._files[task.path]

@@ -16,6 +16,8 @@ from retriever.options import SearchOptions, Texts, validated
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]{0,99}$")]
 PromptName = Literal["main_entity", "key_terms", "date_range", "squirro_query_syntax_filter"]
 
+MAX_KEPT_MB = 50
+
 
 class _Environment(EnvSettingsSource):
     """Takes a list as JSON or with commas."""
@@ -67,7 +69,10 @@ class Settings(BaseSettings, SearchOptions):
         default=None, description="Page images are drawn only from files in these folders. None: from any."
     )
     keep_originals_mb: float = Field(
-        default=0, ge=0, le=50, description="Keep PDFs and images up to this size in the cluster, for page images."
+        default=0,
+        ge=0,
+        le=MAX_KEPT_MB,
+        description="Keep PDFs and images up to this size in the cluster, for page images.",
     )
 
     model: str | None = Field(default=None, description="The embedding model. None: the collection's, or the default.")

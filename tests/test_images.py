@@ -80,7 +80,7 @@ def test_a_changed_file_is_never_shown_but_a_kept_original_is(make_retriever, tm
 
     report = make_retriever(retriever.collection, keep_originals_mb=1).sync(write(root, {name: REPORT}))
     assert (counts(report), report.embedded) == ({"unchanged": 1}, 0)
-    retriever.sync(root)
+    assert retriever.sync(root, labels={"status": "final"}).updated == 1  # by a writer without the setting
     (root / name).unlink()
     assert retriever.page_image(document.id, 1) == page
 
