@@ -32,7 +32,7 @@ class Scope:
         if not self:
             return index
         negated = {name for node in self.filters for name in negated_labels(node)} - set(map(fold, declared_labels))
-        if negated and (unknown := negated - catalog.known_labels(index, negated)):
+        if unknown := negated - catalog.known_labels(index, negated):
             raise InputError(
                 f"The scope negates the label {min(unknown)!r}, which no document has, so it would hide nothing. "
                 "Check its spelling, or list it in the declared_labels setting."

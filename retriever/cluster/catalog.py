@@ -130,13 +130,14 @@ def chunk(index: Index, chunk_id: str) -> tuple[DocumentInfo, Paragraph]:
     raise NotFoundError(f"There is no chunk {chunk_id!r}. Its text may have changed: search again for a current id.")
 
 
-def known_labels(index: Index, names: set[str]) -> set[str]:
+def known_labels(index: Index, names: set[str], where: Query | None = None) -> set[str]:
     """Those of the folded names that some document in the scope has."""
+    if not names:
+        return set()
     filters = {str(place): {"term": {"label_names": name}} for place, name in enumerate(sorted(names))}
-    query = all_of(RECORDS, {"terms": {"label_names": sorted(names)}})
-    buckets = index.search(query, size=0, aggs={"names": {"filters": {"filters": filters}}})["aggregations"]["names"][
-        "buckets"
-    ]
+    query = all_of(RECORDS, {"terms": {"label_names": sorted(names)}}, where)
+    reply = index.search(query, size=0, aggs={"names": {"filters": {"filters": filters}}})
+    buckets = reply["aggregations"]["names"]["buckets"]
     return {name for place, name in enumerate(sorted(names)) if buckets[str(place)]["doc_count"]}
 
 
@@ -146,13 +147,15 @@ def chunk_vectors(index: Index, chunk_ids: list[str]) -> dict[str, np.ndarray]:
     return {hit["_source"]["chunk_id"]: np.array(hit["_source"]["vector"]) for hit in hits_of(reply)}
 
 
-def has_source(index: Index, source: str) -> bool:
-    return bool(hits_of(index.search(all_of(RECORDS, {"term": {"source.folded": source}}), size=1, _source=False)))
+def has_source(index: Index, *names: str) -> bool:
+    """Whether a document is in any of them."""
+    return bool(hits_of(index.search(all_of(RECORDS, {"terms": {"source.folded": names}}), size=1, _source=False)))
 
 
 def stored_vectors(index: Index, vector_keys: Iterable[str]) -> dict[str, np.ndarray]:
     """Vectors that the collection already holds. The scope is lifted: the same text has the same vector anywhere."""
-    wanted, found = list(vector_keys), {}
+    wanted = list(vector_keys)
+    found: dict[str, np.ndarray] = {}
     for start in range(0, len(wanted), PAGE_SIZE):
         query = {"terms": {"vector_key": wanted[start : start + PAGE_SIZE]}}
         reply = replace(index, scope=None, requests=[]).search(

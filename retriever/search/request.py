@@ -14,7 +14,7 @@ from retriever.cluster.stored import Query, all_of, pinned
 from retriever.errors import InputError
 from retriever.models.embedder import Embedder
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions
-from retriever.syntax import Node, Question, label_names, paragraph_level, parse, parse_question, translate
+from retriever.syntax import Node, Question, conditions, label_names, parse, parse_question, translate
 
 
 class Request:
@@ -41,10 +41,14 @@ class Request:
         nodes = (parse(options.filter or ""), self.question.filter)
         self._filter = all_of(*map(self.as_filter, nodes), sources)
         # The part that a document's record can answer too.
-        self.document_filter = all_of(*(self.as_filter(node) for node in nodes if not paragraph_level(node)), sources)
+        on_documents = (part for node in nodes for part in conditions(node, on_paragraphs=False))
+        self.document_filter = all_of(*map(self.as_filter, on_documents), sources)
+        self.filter_labels = frozenset(self.label_names)  # without those of the intents and profiles
         # With no words to rank by, "optional" would list everything.
         self.intents_bind = options.intents == "only_with_intents" or not self.question.words
-        if not (self.question.words or self._filter or options.facet_filter or options.date_range):
+        enabled = () if options.intents == "without_intents" else options.intent_filters
+        selecting = any(getattr(options, name) for name in ("facet_filter", "date_range") if name in enabled)
+        if not (self.question.words or self._filter or selecting):
             raise InputError("The question is empty. Give words to look for, or a filter.")
 
     def as_filter(self, node: Node | None) -> Query | None:

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 from retriever.cluster import catalog
 from retriever.core import Retriever
 from retriever.errors import InputError, NotFoundError
-from retriever.syntax import negated_labels, paragraph_level, parse, quote
-from retriever.syntax.tree import And
+from retriever.syntax import conditions, negated_labels, paragraph_level, parse, quote
 
 Answer = TypeVar("Answer")
 
@@ -19,12 +18,11 @@ class Views:
         settings, node = retriever.settings, parse(retriever.settings.filter or "")
         self.widest = view = retriever.within(None if settings.sources is None else sources_filter(settings.sources))
         # What the filter asks of documents joins the scope, which binds every route. The rest can only bind a search.
-        parts = node.parts if isinstance(node, And) else [node] if node else []
-        on_documents = [part for part in parts if not paragraph_level(part)]
+        on_documents = conditions(node, on_paragraphs=False)
         view.scope = replace(view.scope, filters=(*view.scope.filters, *on_documents))
         declared = [*settings.declared_labels, *(name for part in on_documents for name in negated_labels(part))]
         view.settings = settings.model_copy(update={"declared_labels": declared})  # a filter may negate any label
-        self._paragraph_filter = settings.filter if len(on_documents) < len(parts) else None
+        self._paragraph_filter = settings.filter if paragraph_level(node) else None
         self.of: Callable[[str | None], Retriever] = lru_cache(maxsize=4096)(self.widest.within)
 
     def confined(self, options: dict[str, Any]) -> dict[str, Any]:

@@ -170,5 +170,12 @@ def paragraph_level(node: Node | None) -> bool:
     return any(leaf.field in varying for leaf, _ in leaves(node))
 
 
+def conditions(node: Node | None, on_paragraphs: bool) -> list[Node]:
+    """Of the parts that must all hold, those that test paragraphs, or those that a whole document meets or fails."""
+    if isinstance(node, And):
+        return [condition for part in node.parts for condition in conditions(part, on_paragraphs)]
+    return [node] if node and paragraph_level(node) == on_paragraphs else []
+
+
 def facets_only(node: Node | None) -> bool:
     return all(isinstance(leaf.field, str) or leaf.field is Builtin.SOURCE for leaf, _ in leaves(node))

@@ -8,8 +8,7 @@ from retriever.cluster.index import Index
 from retriever.cluster.stored import Query, all_of
 from retriever.core import Retriever
 from retriever.options import SearchOptions
-from retriever.syntax import paragraph_level, parse, quote, translate
-from retriever.syntax.tree import And
+from retriever.syntax import conditions, parse, quote, translate
 from retriever.tools.names import check_source
 from retriever.tools.paging import Budget, Page, Start
 from retriever.tools.reply import Reply
@@ -46,9 +45,8 @@ class Context:
     def filter(self, on_paragraphs: bool, text: str | None = None) -> Query | None:
         """Those conditions of a filter, by default the configured one, that test paragraphs, or those that do not."""
         node = parse((self.options.filter if text is None else text) or "")
-        parts = node.parts if isinstance(node, And) else [node] if node else []
         now, zone = self.options.moment(), self.options.filter_zone
-        return all_of(*(translate(part, now, zone) for part in parts if paragraph_level(part) == on_paragraphs))
+        return all_of(*(translate(part, now, zone) for part in conditions(node, on_paragraphs)))
 
     def check_source(self, source_id: str | None) -> None:
         """For a call that found nothing: a mistyped source must not pass for an answer."""
