@@ -7,6 +7,10 @@ from typing import Any
 import orjson
 
 
+class BudgetWarning(str):
+    """A warning that max_tokens cut the sections. A front that pages its replies has no use for it."""
+
+
 @dataclass(slots=True)
 class Hit:
     chunk_id: str

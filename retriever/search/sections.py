@@ -8,7 +8,7 @@ from statistics import fmean
 
 from retriever.documents import DocumentInfo, Paragraph
 from retriever.options import SearchOptions
-from retriever.results import Section
+from retriever.results import BudgetWarning, Section
 from retriever.search.candidates import Candidate, Place
 from retriever.search.fetch import Fetched
 from retriever.search.selection import select
@@ -46,8 +46,9 @@ def build_sections(
 
     hits = candidates[: options.top_k]
     spans = select(candidates, options, options.max_tokens, cost)
+    budget = f"max_tokens ({options.max_tokens})"
     if hits and not spans:
-        warn(f"The best paragraph was cut to fit max_tokens ({options.max_tokens}). Raise it to see the rest.")
+        warn(BudgetWarning(f"The best paragraph was cut to fit {budget}. Raise it to see the rest."))
         paragraph = _opening(fetched.paragraphs[hits[0].place], options.max_tokens, count_tokens)
         return (
             [_section(fetched.documents[hits[0].version], [paragraph], hits[0], hits[0].score, 1)]
@@ -55,9 +56,7 @@ def build_sections(
             else []
         )
     if left_out := len({hit.place for hit in hits}.difference(*(span.places for span in spans))):
-        warn(
-            f"{left_out} of the {len(hits)} hits did not fit max_tokens ({options.max_tokens}). Raise it to read them."
-        )
+        warn(BudgetWarning(f"{left_out} of the {len(hits)} hits did not fit {budget}. Raise it to read them."))
     return [
         _section(
             fetched.documents[span.best.version],

@@ -86,7 +86,8 @@ class _Plan:
         return True
 
     def open(self, best: Candidate, evidence: float, grows: bool) -> Span:
-        score = min(evidence, self.spans[-1].score) if self.spans else evidence  # scores fall with the rank
+        # Scores fall strictly with the rank, so that sorting by them keeps the order.
+        score = min(evidence, self.spans[-1].score - 1e-6) if self.spans else evidence
         self.owned.add(best.place)
         self.spans.append(Span(best, round(score, 6), best.offset, best.offset, grows))
         return self.spans[-1]

@@ -7,7 +7,7 @@ from typing import Any
 
 from retriever.documents import Paragraph
 from retriever.errors import without_places
-from retriever.results import PageImage
+from retriever.results import BudgetWarning, PageImage
 
 _LONGEST_HEADING = 100
 
@@ -54,8 +54,8 @@ def counted(number: int, noun: str) -> str:
 
 def as_notes(warnings: list[str]) -> list[str]:
     """A search's warnings, without advice that an agent cannot follow. For the budget, a reply has its cursor."""
-    kept = (warning.partition(" Lower min_similarity")[0] for warning in warnings if "fit max_tokens" not in warning)
-    return [*map(without_places, kept)]
+    kept = (warning for warning in warnings if not isinstance(warning, BudgetWarning))
+    return [without_places(warning.partition(" Lower min_similarity")[0]) for warning in kept]
 
 
 def pages_of(paragraph: Paragraph) -> list[int]:
