@@ -92,6 +92,7 @@ def table(text):
     prior to 2000                               | ..2000-01-01
     prior to March 2020                         | ..2020-03-01
     pre-2010 leases                             | ..2010-01-01
+    who won the 2003-04 season                  | 2003-01-01..2005-01-01
     until 2019                                  | ..2020-01-01
     before the end of 2023                      | ..2024-01-01
     after 2018 and before 2022                  | 2019-01-01..2022-01-01

@@ -9,6 +9,9 @@ import pytest
 from retriever import Document
 from retriever.cluster import lookup
 from retriever.errors import InputError
+from retriever.intents.detection import detect
+from retriever.options import SearchOptions
+from retriever.settings import load_settings
 
 NOW = datetime(2026, 8, 19, 12, tzinfo=UTC)
 FILLER = "The board met several times and went through the usual business of the year without much debate. " * 3
@@ -57,6 +60,56 @@ def test_the_entity_selects_documents_that_are_about_it(archive, question):
     assert any("2 euros" in hit.text for hit in result.hits)
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What dividend did Norvane Corp pay?",
+        "What is Norvane Corporation's dividend?",
+        "What did Norvane, Inc. pay?",
+        "norvane ltd dividend",
+        "What was Norvane EBITDA in 2023?",
+    ],
+)
+def test_a_name_is_found_without_the_words_that_cling_to_it(archive, question):
+    assert strictly(archive, question)[0] == {"Norvane 2023"}
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Compare the 2023 report's dividend at Norvane and Brightwater Mills",
+        "In 2023, was Norvane's dividend above Brightwater Mills' dividend?",
+    ],
+)
+def test_names_that_are_compared_each_select_their_documents(archive, question):
+    assert strictly(archive, question)[0] >= {"Norvane 2023", "Brightwater Mills 2023"}
+
+
+def test_the_parties_to_one_document_select_that_one(retriever):
+    pairs = {"both": "Norvane and Quillon", "one": "Norvane and Tessel", "other": "Quillon and Tessel"}
+    retriever.add(Document(id, f"An agreement between {names}. It lasts a year.") for id, names in pairs.items())
+    found, _ = strictly(retriever, "How long does the agreement between Norvane and Quillon last?")
+    assert "both" in found and len(found) < 3
+
+
+def test_a_title_without_text_does_not_hide_the_documents_that_have_some(retriever):
+    text = f"{FILLER}\n\n{FILLER}\n\n{FILLER}\n\nNorvane paid a dividend."
+    retriever.add([Document("stub", "", title="Norvane"), Document("minutes", text)])
+    assert strictly(retriever, "What dividend did Norvane pay?")[0] == {"minutes"}
+
+
+def test_a_fiscal_period_meets_the_title_that_names_it(retriever):
+    titles = ["Results Q1 FY2023", "Results Q3 FY2023", "Results Q1 FY2022", "Results August 2022"]
+    retriever.add(Document(title, "Sales rose.", title=title) for title in titles)
+    assert strictly(retriever, "sales in Q1 FY2023", fiscal_year_start=7)[0] == {titles[0], titles[3]}
+
+
+def test_a_given_entity_is_not_cut_out_of_other_words():
+    options = SearchOptions(main_entity="GE", intent_filters=["main_entity_phrase"])
+    (name,) = detect("the average of GE's margins", options, load_settings(), NOW).names
+    assert name.span == (15, 19)
+
+
 def test_a_report_belongs_to_the_year_in_its_title_and_to_its_own_date(archive):
     assert strictly(archive, "brightwater mills dividend for 2022")[0] == {"Brightwater Mills 2022"}
     assert strictly(archive, "Brightwater Mills dividend in 2024")[0] == {"Brightwater Mills 2023"}
@@ -98,6 +151,35 @@ def test_look_ups_stay_inside_the_scope(archive):
     intents = archive.within("country:Switzerland").search("Norvane's dividend in New Zealand").intents
     assert intents.facets == {}
     assert "main_entity_phrase" not in intents.applied
+
+
+def test_look_ups_and_warnings_stay_inside_the_filter(archive):
+    where = {"filter": "country:Switzerland AND $offset >= 0"}
+    assert archive.search("dividend in New Zealand", **where).intents.facets == {}
+    for label in ("dept", "nothing"):
+        warnings = archive.search("dividend", facet_filter=f"{label}:*", **where).warnings
+        assert f"No document has the label {label!r}. Check its spelling." in warnings
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        ({"facet_filter": "country:Peru"}, "intent facet_filter"),
+        ({"main_entity": "Quillfeather"}, "intent main_entity_phrase"),
+        ({"key_terms": ["walrus"]}, "intent key_term_phrases"),
+        ({"date_range": "1999"}, "intent date_range"),
+        ({"date_range": "1999", "intents": "only_with_intents"}, "documents that meet the intents"),
+        ({"sources": ["defualt"]}, "sources given"),
+    ],
+)
+def test_what_was_asked_for_and_is_not_there_brings_a_warning(archive, options, warning):
+    assert any(warning in one for one in archive.search("dividend", **options).warnings)
+
+
+def test_an_intent_that_is_turned_off_cannot_stand_for_the_question(archive):
+    assert {hit.document_id for hit in archive.search("", facet_filter="dept:legal").hits} == {"loan"}
+    with pytest.raises(InputError, match="empty"):
+        archive.search("", facet_filter="dept:legal", intents="without_intents")
 
 
 def test_an_unmet_intent_does_not_cancel_the_others(archive):

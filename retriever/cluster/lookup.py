@@ -20,6 +20,10 @@ class Mention:
     in_period: bool
 
     @property
+    def in_title(self) -> bool:
+        return self.first < 0
+
+    @property
     def opens(self) -> bool:
         return self.first < _OPENING_PARAGRAPHS
 
@@ -76,6 +80,7 @@ def _mentions(reply: dict[str, Any]) -> Mentions:
     by_key = {
         one["key"]: Mention(one["doc_count"], int(one["first"]["value"]), int(one["size"]["value"]), _in_period(one))
         for one in _buckets(reply)
+        if one["size"]["value"]  # a title with no text has no paragraph to offer
     }
     return Mentions(
         by_key, reply.get("terminated_early", False) or reply["aggregations"]["found"]["sum_other_doc_count"] > 0

@@ -59,6 +59,14 @@ def _numeric_date(match: Match, _: Calendar) -> Period:
     return lasting(start, "day" if day else "month" if month else "year")
 
 
+def _month_or_season(match: Match, calendar: Calendar) -> Period:
+    """A question's 2003-04 may be April or two years, so it covers both readings."""
+    year = int(match["year"])
+    if calendar.now and int(match["month"]) == (year + 1) % 100:
+        return lasting(date(year, 1, 1), "year", 2)
+    return _numeric_date(match, calendar)
+
+
 def _day_or_month_first(match: Match, _: Calendar) -> Period:
     """03.05.2024 is in May. 03/05/2024 depends on the writer, so it covers both readings."""
     first, second, year = int(match["first"]), int(match["second"]), int(match["year"])
@@ -115,7 +123,7 @@ WHOLE_DATES: list[Rule[Period]] = [
         re.compile(rf"{_APART}(?P<first>\d\d?)(?P<mark>[-./])(?P<second>\d\d?)(?P=mark){_YEAR}{_END}"),
         _day_or_month_first,
     ),
-    (re.compile(rf"{_APART}{_YEAR}[-/](?P<month>0[1-9]|1[0-2])(?![a-z]|-[kq]\b){_END}"), _numeric_date),
+    (re.compile(rf"{_APART}{_YEAR}[-/](?P<month>0[1-9]|1[0-2])(?![a-z]|-[kq]\b){_END}"), _month_or_season),
     (re.compile(rf"{_APART}(?P<month>0?[1-9]|1[0-2])/{_YEAR}{_END}"), _numeric_date),
     (re.compile(rf"{_YEAR} ?年(?:(?P<month>\d\d?)月(?:(?P<day>\d\d?)[日号])?)?(?!代)"), _numeric_date),
     (re.compile(r"(?P<year>(?:1[5-9]|20)\d0)(?:'?s\b|年代)"), _decade),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 from typing import Any
 
@@ -29,11 +29,13 @@ _TRAIL = re.compile(
 )
 # Beside a named period these lean on it, not on today: "FY2022 against the prior year".
 _LEANING = re.compile(r"previous|prior|trailing|(?:fiscal )?(?:\w+[ -]to[ -]date|[yqm]td)")
+_FISCAL = re.compile(r"(?<![a-z])fy(?![a-z])|fiscal|financial year")
 _LEAD_LENGTH = 40
 
 _MAX_GIVEN_LENGTH = 200
 _ISO = r"(\d{4}(?:-\d\d(?:-\d\d(?:[T ][\d:.]+(?:Z|[-+][\d:]+)?)?)?)?|now(?:[-+]\d+[a-zM])?)"
 _INTERVAL = re.compile(rf"{_ISO}?\s*(?:/\.\.|\.\./|\.\.|/)\s*{_ISO}?")
+_ISO_MONTH = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])")
 _LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "pt", "ru", "zh", "ja"]
 _FORMS = 'Give a period such as "last quarter" or "2023", "2024-01-01..2024-03-31", or a start and an end.'
 
@@ -46,6 +48,7 @@ class DateIntent:
     end: datetime | None
     recent: bool = False
     spans: tuple[tuple[int, int], ...] = ()
+    fiscal: bool = False
 
 
 def find_date_range(
@@ -65,7 +68,8 @@ def find_date_range(
     if start is None and end is None:
         return None
     recent_spans = [span for span in recent if not any(first <= span[0] < last for first, last in spans)]
-    return DateIntent(start, end, bool(recent), tuple(sorted(spans + recent_spans)))
+    fiscal = any(_FISCAL.search(text, *span) for span in spans)
+    return DateIntent(start, end, bool(recent), tuple(sorted(spans + recent_spans)), fiscal)
 
 
 def _midnight(day: date, timezone: tzinfo) -> datetime | None:
@@ -158,11 +162,11 @@ def _instant(side: Any, now: datetime, timezone: tzinfo, through: bool = False) 
 def _read_text(text: str, now: datetime, timezone: tzinfo, fiscal_year_start: int, recent_days: int) -> DateIntent:
     if not text or len(text) > _MAX_GIVEN_LENGTH:
         raise _unreadable(text)
-    if interval := _INTERVAL.fullmatch(text):
+    if interval := _INTERVAL.fullmatch(f"{text}..{text}" if _ISO_MONTH.fullmatch(text) else text):
         return DateIntent(_instant(interval[1], now, timezone), _instant(interval[2], now, timezone, through=True))
     # The caller says that this is a date, so a number needs no other sign of being a year.
     if found := find_date_range(f"in {text}", now, timezone, fiscal_year_start, recent_days):
-        return DateIntent(found.start, found.end, found.recent)
+        return replace(found, spans=())
     return _read_other_language(text, now, timezone)
 
 

@@ -1,5 +1,6 @@
 """What a question may ask for, before the collection is consulted. An intent that the caller gave is not detected."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo
@@ -60,8 +61,9 @@ def detect(question: str, options: SearchOptions, settings: Settings, now: datet
 
 
 def _given(texts: list[str], question: str) -> list[Phrase]:
-    places = ((text, question.lower().find(text.lower())) for text in map(str.strip, texts) if text)
-    return [Phrase(text, (start, start + len(text)) if start >= 0 else (0, 0)) for text, start in places]
+    given = filter(None, map(str.strip, texts))
+    places = ((text, re.search(rf"(?i)(?<!\w){re.escape(text)}(?:['’]s)?(?!\w)", question)) for text in given)
+    return [Phrase(text, place.span() if place else (0, 0)) for text, place in places]
 
 
 def facets_as_filter(facets: dict[str, list[str]]) -> str:

@@ -14,9 +14,9 @@ _COMPACT_DATE = re.compile(r"(?<![\da-z#])((?:19|20)\d\d)_?(0[1-9]|1[0-2])_?([0-
 _WORD_BREAK = re.compile(r"_|(?<=[a-z]{4})(?=(?:19|20)\d\d(?!\d))")
 
 
-def named_periods(texts: Iterable[str], fiscal_year_start: int = 1) -> list[tuple[date, date]]:
+def named_periods(texts: Iterable[str]) -> list[tuple[date, date]]:
     """Each as its first day and the day after its last, in order."""
-    calendar = Calendar(None, fiscal_year_start)
+    calendar = Calendar(None)
     periods = {period for text in texts if _MAY_NAME_A_YEAR.search(text) for period in _periods(text, calendar)}
     return sorted((period.start, period.end) for period in periods)
 

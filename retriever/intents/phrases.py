@@ -1,9 +1,10 @@
 """The names and noun phrases of a question. Which of them matter is for the collection to say."""
 
+import re
 from calendar import day_name, month_name
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 
 from retriever.mappings import question_words
 from retriever.models.language import Word
@@ -15,6 +16,9 @@ MAX_PHRASE_WORDS = 8
 _JOINERS = frozenset({"-", "&", "/", "of", "de", "van", "von"})
 _CALENDAR_WORDS = frozenset(name.lower() for name in (*month_name, *day_name))
 _POSSESSIVES = frozenset({"'s", "’s", "'", "’"})
+_LEGAL_FORM = r"(?:corp(?:oration)?|inc(?:orporated)?|co(?:mpany)?|ltd|limited|llc|llp|plc|ag|gmbh|s\.?a|n\.?v)\.?"
+_LEGAL_ENDING = re.compile(rf"(?:^|[ ,&]+){_LEGAL_FORM}$", re.IGNORECASE)
+_LISTING = re.compile(rf"(?:, {_LEGAL_FORM})?(?:,|,? (?:and|or|vs\.?|versus|with|than)) (?:the )?", re.IGNORECASE)
 # Words for the asking itself, which the answering document need not hold.
 _EMPTY_NOUNS = _CALENDAR_WORDS | frozenset(
     {
@@ -71,7 +75,34 @@ def names(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[P
     found = [
         _phrase(question, words, run) for run in _runs(words, dates, lambda at: is_named(words, at, cased), _JOINERS)
     ]
+    found = [name for name in found if not _LEGAL_ENDING.fullmatch(name.text)]  # as in "Acme, Inc."
     return _distinct(sorted(found, key=lambda phrase: not phrase.owner))
+
+
+def core_of(name: Phrase) -> Phrase | None:
+    """What may be the name itself: "Acme" in "Acme Corp" and "Acme EBITDA", "best buy" in "best buy revenue"."""
+    if has_legal_form(name):
+        return replace(name, text=_LEGAL_ENDING.sub("", name.text) or name.text)
+    rest, _, last = name.text.rpartition(" ")
+    if rest and not name.owner and (last.isupper() or (last.islower() and " " in rest)):
+        return Phrase(rest, (name.span[0], max(name.span[1] - len(last) - 1, 0)))
+    return None
+
+
+def has_legal_form(name: Phrase) -> bool:
+    return bool(_LEGAL_ENDING.search(name.text))
+
+
+def named_alongside(name: Phrase, names: Sequence[Phrase], question: str) -> list[Phrase]:
+    """The other names in a list with `name`, as in "Acme and Norvane", or that own what it does."""
+    in_order = sorted({name, *names}, key=lambda one: one.span)
+    lists = [in_order[:1]]
+    for left, right in pairwise(in_order):
+        if (left.owner and right.owner) or _LISTING.fullmatch(question, left.span[1], right.span[0]):
+            lists[-1].append(right)
+        else:
+            lists.append([right])
+    return [other for listed in lists if name in listed for other in listed if other != name]
 
 
 def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:

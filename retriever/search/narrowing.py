@@ -6,9 +6,9 @@ from retriever.cluster import lookup
 from retriever.cluster.stored import Query, all_of
 from retriever.intents.date_filter import period_filter
 from retriever.intents.detection import Detected, detect, facets_as_filter
-from retriever.intents.documents import Selection, about_entity, with_terms
+from retriever.intents.documents import Selection, about_entity, as_documents_name_it, with_terms
 from retriever.intents.facets import named_facets
-from retriever.intents.phrases import Phrase, Span
+from retriever.intents.phrases import Phrase, Span, core_of
 from retriever.intents.remainder import entity_spans, remainder
 from retriever.options import SearchOptions
 from retriever.results import DateRange, Intents
@@ -32,10 +32,11 @@ class _Resolved:
 
 
 def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
-    if request.options.intents == "without_intents":
+    options = request.options
+    if options.intents == "without_intents":
         return Intents(), Narrowing()
-    detected = detect(request.question.words, request.options, request.settings, request.now)
-    period = period_filter(detected.period, detected.zone) if detected.period else None
+    detected = detect(request.question.words, options, request.settings, request.now)
+    period = period_filter(detected.period, detected.zone, options.fiscal_year_start) if detected.period else None
     given_facets = request.as_filter(detected.facet_filter)
     resolved = _resolve(request, detected, period, given_facets)
     facets = given_facets or request.as_filter(parse(facets_as_filter(resolved.facets)))
@@ -48,7 +49,9 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     if request.intents_bind:
         request.narrow(given_facets)  # it can test paragraphs, and then a section stops where it fails
     else:
-        clauses |= dict.fromkeys(_unmet(resolved, request.options))
+        unmet = [name for name in _unmet(resolved, options) if clauses[name]]
+        clauses |= dict.fromkeys(unmet)
+        _warn_of_dropped(request, detected, unmet)
     intents = _shown(resolved, [name for name, clause in clauses.items() if clause])
     _warn_of_cap(request, resolved, intents.applied)
     # With no plain legs beside them, the narrowed ones need the whole question.
@@ -60,18 +63,21 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     terms_given = request.options.key_terms is not None
     # Beside a name, guessed terms cost a look-up each and find no better documents.
     terms = detected.terms if terms_given or request.intents_bind or not detected.names else []
-    phrases = list(dict.fromkeys(one.text for one in (*detected.possible_names, *detected.names, *terms)))
+    names = (*detected.possible_names, *detected.names)
+    phrases = list(dict.fromkeys(one.text for one in (*names, *filter(None, map(core_of, names)), *terms)))
     tests = {"period": period, "facets": given_facets, "both": period and given_facets and all_of(period, given_facets)}
     probes = {
         name: all_of(request.filter, test) or {} for name, test in tests.items() if test and not request.intents_bind
     }
     found = lookup.look_up(request.index, request.document_filter, phrases, detected.runs, probes, period)
 
-    entity = about_entity(detected, found.phrases, request.intents_bind)
+    detected.names = [as_documents_name_it(name, found.phrases) for name in detected.names]
+    detected.possible_names = [as_documents_name_it(name, found.phrases) for name in detected.possible_names]
+    entity = about_entity(request.question.words, detected, found.phrases, request.intents_bind)
     facets, spans = named_facets(detected.runs, found.labels)
     is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in spans))
     within = entity.in_period or entity.keys if entity and entity.keys and not (entity.capped or is_label) else None
-    others = [term for term in terms if terms_given or not (entity and term.overlaps(entity.phrases[0]))]
+    others = [term for term in terms if terms_given or not (entity and entity.overlaps(term))]
     selected = with_terms(others, found.phrases, within, terms_given)
     return _Resolved(detected, found, entity, selected, facets, spans, is_label)
 
@@ -99,7 +105,7 @@ def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
 
 def _shown(resolved: _Resolved, applied: list[str]) -> Intents:
     detected, entity = resolved.detected, resolved.entity
-    guesses = [term for term in detected.terms if not (entity and term.overlaps(entity.phrases[0]))]
+    guesses = [term for term in detected.terms if not (entity and entity.overlaps(term))]
     return Intents(
         date_range=DateRange(detected.period.start, detected.period.end) if detected.period else None,
         main_entity=entity.phrases[0].text if entity else None,
@@ -116,6 +122,19 @@ def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:
     if resolved.entity and (resolved.entity_is_label or "main_entity_phrase" in applied):
         spans += entity_spans(resolved.entity, resolved.detected.names, resolved.found.phrases)
     return spans
+
+
+def _warn_of_dropped(request: Request, detected: Detected, unmet: list[str]) -> None:
+    """Of what was asked for in so many words. A guess that comes to nothing is no news."""
+    options, period = request.options, detected.period
+    asked = {
+        "main_entity_phrase": options.main_entity,
+        "key_term_phrases": options.key_terms,
+        "date_range": options.date_range or (period and not period.recent),
+        "facet_filter": options.facet_filter,
+    }
+    for name in (name for name in unmet if asked[name]):
+        request.warn(f"No document meets the intent {name} together with the rest, so the hits ignore it.")
 
 
 def _warn_of_cap(request: Request, resolved: _Resolved, applied: list[str]) -> None:
