@@ -108,9 +108,10 @@ class Retriever:
         """A PNG of a page, counted from 1, of a PDF or an image whose original is still at hand."""
         from retriever.search.originals import page_images
 
-        return self.read(lambda index: page_images(index, self.settings, catalog.document(index, document_id), [page]))[
-            0
-        ]
+        def draw(index: Index) -> bytes:
+            return page_images(index, self.settings, catalog.document(index, document_id), [page])[0]
+
+        return self.read(draw)
 
     def add(self, documents: Iterable[Document], on_progress: "Progress | None" = None) -> Report:
         """Stores the documents, each replacing any that has its id. One that fails does not stop the others."""

@@ -104,6 +104,12 @@ def test_a_fiscal_period_meets_the_title_that_names_it(retriever):
     assert strictly(retriever, "sales in Q1 FY2023", fiscal_year_start=7)[0] == {titles[0], titles[3]}
 
 
+def test_a_quarter_and_its_year_may_be_two_labels(retriever):
+    retriever.add(Document(f"q{n}", "Sales rose.", labels={"quarter": f"Q{n}", "year": 2023}) for n in (1, 2, 3))
+    assert strictly(retriever, "sales in Q2 2023")[0] == {"q2"}
+    assert strictly(retriever, "sales from Q1 to Q3 2023")[0] == {"q1", "q2", "q3"}
+
+
 def test_a_given_entity_is_not_cut_out_of_other_words():
     options = SearchOptions(main_entity="GE", intent_filters=["main_entity_phrase"])
     (name,) = detect("the average of GE's margins", options, load_settings(), NOW).names
@@ -135,10 +141,23 @@ def test_key_terms_select_documents_not_paragraphs(archive):
         ("is it true that it pays us a dividend", {}),
         ("It is in the reports, can you show us?", {}),
         ("is the loan legal", {}),
+        ("dividends outside Switzerland", {}),
+        ("Except in New Zealand, what is paid in Switzerland?", {"country": ["Switzerland"]}),
     ],
 )
 def test_facets_are_values_that_the_question_means(archive, question, facets):
     assert archive.search(question).intents.facets == facets
+
+
+def test_a_name_that_is_ruled_out_is_no_entity(archive):
+    assert "Brightwater Mills 2023" in strictly(archive, "Who other than Norvane pays a dividend?")[0]
+
+
+def test_a_value_of_several_labels_counts_under_each(retriever):
+    labels = {"sale": {"customer": "Norvane"}, "purchase": {"vendor": "Norvane"}, "other": {"vendor": "Quillon"}}
+    retriever.add(Document(id, "Payment is due in a month.", labels=own) for id, own in labels.items())
+    assert strictly(retriever, "When is payment due with Norvane?")[0] == {"sale", "purchase"}
+    assert strictly(retriever, "When is payment due with the vendor Norvane?")[0] == {"purchase"}
 
 
 def test_a_label_tells_what_a_document_is_about_where_its_text_does_not(retriever):
@@ -169,7 +188,6 @@ def test_look_ups_and_warnings_stay_inside_the_filter(archive):
         ({"key_terms": ["walrus"]}, "intent key_term_phrases"),
         ({"date_range": "1999"}, "intent date_range"),
         ({"date_range": "1999", "intents": "only_with_intents"}, "documents that meet the intents"),
-        ({"sources": ["defualt"]}, "sources given"),
     ],
 )
 def test_what_was_asked_for_and_is_not_there_brings_a_warning(archive, options, warning):

@@ -147,9 +147,8 @@ def chunk_vectors(index: Index, chunk_ids: list[str]) -> dict[str, np.ndarray]:
     return {hit["_source"]["chunk_id"]: np.array(hit["_source"]["vector"]) for hit in hits_of(reply)}
 
 
-def has_source(index: Index, *names: str) -> bool:
-    """Whether a document is in any of them."""
-    return bool(hits_of(index.search(all_of(RECORDS, {"terms": {"source.folded": names}}), size=1, _source=False)))
+def has_source(index: Index, source: str) -> bool:
+    return bool(hits_of(index.search(all_of(RECORDS, {"term": {"source.folded": source}}), size=1, _source=False)))
 
 
 def stored_vectors(index: Index, vector_keys: Iterable[str]) -> dict[str, np.ndarray]:

@@ -9,14 +9,20 @@ from dateutil.tz import tzlocal
 
 from retriever.errors import InputError
 from retriever.intents.dates import DateIntent, find_date_range, read_date_range
-from retriever.intents.facets import Run, word_runs
+from retriever.intents.facets import Run, facets_as_filter, word_runs
 from retriever.intents.phrases import Phrase, names, noun_phrases, possible_names
 from retriever.models.language import tag
 from retriever.options import SearchOptions
 from retriever.settings import Settings
-from retriever.syntax import Node, facets_only, parse, quote
+from retriever.syntax import Node, facets_only, parse
 
 _MOST_NAMES, _MOST_TERMS = 4, 3
+_PART_OF_YEAR = re.compile(r"(?i)\b([qh])[1-4]\b")
+_DAYS_IN = {"q": 92, "h": 184}
+# To the end of its clause. What is named there must not select the documents.
+_RULED_OUT = re.compile(
+    r"(?i)\b(?:(?:except|excluding|other than|apart from|outside|not (?:in|from))\b[^,;?!]*|non-\w+)"
+)
 
 
 @dataclass(slots=True)
@@ -43,33 +49,37 @@ def detect(question: str, options: SearchOptions, settings: Settings, now: datet
         "facet_filter": options.facet_filter,
     }
     to_detect = {name for name, value in given.items() if name in enabled and value is None}
-    words, dates = tag(question, settings.spacy_model) if to_detect and question else [], said.spans if said else ()
+    words = tag(question, settings.spacy_model) if to_detect and question else []
+    skipped = [*(said.spans if said else ()), *(clause.span() for clause in _RULED_OUT.finditer(question))]
     if "main_entity_phrase" in to_detect:
-        found.names = names(question, words, dates)[:_MOST_NAMES]
-        found.possible_names = possible_names(question, words, dates)[:_MOST_NAMES]
+        found.names = names(question, words, skipped)[:_MOST_NAMES]
+        found.possible_names = possible_names(question, words, skipped)[:_MOST_NAMES]
     elif "main_entity_phrase" in enabled:
         found.names = _given([options.main_entity or ""], question)
     if "key_term_phrases" in to_detect:
-        found.terms = (noun_phrases(question, words, dates) or names(question, words, dates))[:_MOST_TERMS]
+        found.terms = (noun_phrases(question, words, skipped) or names(question, words, skipped))[:_MOST_TERMS]
     elif "key_term_phrases" in enabled:
         found.terms = _given(options.key_terms or [], question)
     if "facet_filter" in to_detect:
-        found.runs = word_runs(words, dates)
+        found.runs = word_runs(words, skipped) | (_part_of_year(question, said) if said else {})
     elif "facet_filter" in enabled:
         found.facet_filter = _given_facets(options.facet_filter or "", settings)
     return found
+
+
+def _part_of_year(question: str, said: DateIntent) -> dict[str, Run]:
+    """The labels quarter:Q2 and year:2023 tell ingest only the year, so "Q2 2023" also asks for the label."""
+    parts = [part for span in said.spans for part in _PART_OF_YEAR.finditer(question, *span)]
+    alone = (
+        len(parts) == 1 and said.start and said.end and (said.end - said.start).days <= _DAYS_IN[parts[0][1].lower()]
+    )
+    return {parts[0][0].lower(): Run(parts[0].span(), True, ())} if alone else {}
 
 
 def _given(texts: list[str], question: str) -> list[Phrase]:
     given = filter(None, map(str.strip, texts))
     places = ((text, re.search(rf"(?i)(?<!\w){re.escape(text)}(?:['’]s)?(?!\w)", question)) for text in given)
     return [Phrase(text, place.span() if place else (0, 0)) for text, place in places]
-
-
-def facets_as_filter(facets: dict[str, list[str]]) -> str:
-    return " AND ".join(
-        f"{quote(name)}:({' OR '.join(map(quote, values))})" for name, values in facets.items() if values
-    )
 
 
 def _given_facets(given: str | dict[str, list[str]], settings: Settings) -> Node | None:

@@ -7,6 +7,7 @@ from retriever.intents.phrases import Span, is_named, uses_capitals
 from retriever.labels import fold
 from retriever.mappings import question_words
 from retriever.models.language import Word
+from retriever.syntax import quote
 from retriever.text import MAX_FACET_WORDS, words_of
 
 _MOST_WORDS = 120
@@ -19,6 +20,12 @@ class Run(NamedTuple):
     beside: tuple[str, ...]  # the two words on either side
 
 
+class NamedFacets(NamedTuple):
+    by_label: dict[str, list[str]]
+    filter: str
+    spans: list[Span]  # where the question says them
+
+
 class _Token(NamedTuple):
     form: str
     span: Span
@@ -27,9 +34,9 @@ class _Token(NamedTuple):
     marked: bool  # meant as a value by its shape or place, though it is no name
 
 
-def word_runs(words: Sequence[Word], dates: Sequence[Span]) -> dict[str, Run]:
+def word_runs(words: Sequence[Word], skipped: Sequence[Span]) -> dict[str, Run]:
     """Every run of words that could be a label's value, in the form that the `facets` field holds."""
-    tokens = list(_tokens(words[:_MOST_WORDS], dates))
+    tokens = list(_tokens(words[:_MOST_WORDS], skipped))
     forms = [token.form for token in tokens]
     runs: dict[str, Run] = {}
     for first, opening in enumerate(tokens):
@@ -43,11 +50,13 @@ def word_runs(words: Sequence[Word], dates: Sequence[Span]) -> dict[str, Run]:
     return runs
 
 
-def _tokens(words: Sequence[Word], dates: Sequence[Span]) -> Iterator[_Token]:
+def _tokens(words: Sequence[Word], skipped: Sequence[Span]) -> Iterator[_Token]:
     cased = uses_capitals(words)
     for at, word in enumerate(words):
         if form := " ".join(words_of(word.text)):
-            usable = not form.replace(" ", "").isdigit() and not any(start <= word.start < end for start, end in dates)
+            usable = not form.replace(" ", "").isdigit() and not any(
+                start <= word.start < end for start, end in skipped
+            )
             telling = usable and not _is_filler(form)
             named = usable and (is_named(words, at, cased) or (telling and word.kind == "PROPN"))
             origin = at > 0 and words[at - 1].text.lower() in ("from", "by") and not form.endswith("s")
@@ -58,10 +67,8 @@ def _is_filler(text: str) -> bool:
     return text.lower() in question_words() or text.lower() in ("us", "may")
 
 
-def named_facets(
-    runs: Mapping[str, Run], labels: Iterable[tuple[str, list[str]]]
-) -> tuple[dict[str, list[str]], list[Span]]:
-    """Of the labels that the look-up found, those that the question means, and where it says them."""
+def named_facets(runs: Mapping[str, Run], labels: Iterable[tuple[str, list[str]]]) -> NamedFacets:
+    """Of the labels that the look-up found, those that the question means."""
     found = [
         (name, value, run)
         for name, values in labels
@@ -69,20 +76,27 @@ def named_facets(
         if (run := runs.get(" ".join(words_of(value))))
     ]
     meant = [(name, value, run) for name, value, run in found if _is_meant(name, run)]
+    # "New York" is not also "York", and "the vendor Acme" is not also the customer.
+    spans = {run.span for *_, run in meant}
+    spans -= {one for one in spans for other in spans if other != one and other[0] <= one[0] and one[1] <= other[1]}
+    specified = {run.span for name, _, run in meant if _stands_beside(name, run)}
     facets: dict[str, dict[str, str]] = {}
-    spans: list[Span] = []
     spellings: dict[str, str] = {}
-    owners: dict[Span, str] = {}
-    for name, value, run in sorted(meant, key=lambda one: (not _stands_beside(one[0], one[2]), one[:2])):
-        # "New York" is not also "York", and one mention stands for one label.
-        within_longer = any(
-            other.span != run.span and other.span[0] <= run.span[0] and run.span[1] <= other.span[1]
-            for *_, other in meant
-        )
-        if not within_longer and owners.setdefault(run.span, fold(name)) == fold(name):
+    first_labels: dict[Span, str] = {}
+    alternatives: dict[str, set[str]] = {}  # the values of one label, and the labels that one mention may mean
+    for name, value, run in sorted(meant):
+        if run.span in spans and (run.span not in specified or _stands_beside(name, run)):
             facets.setdefault(spellings.setdefault(fold(name), name), {}).setdefault(fold(value), value)
-            spans.append(run.span)
-    return {name: list(values.values()) for name, values in facets.items()}, spans
+            group = first_labels.setdefault(run.span, fold(name))
+            alternatives.setdefault(group, set()).add(f"{quote(name)}:{quote(value)}")
+    where = " AND ".join(f"({' OR '.join(sorted(group))})" for group in alternatives.values())
+    return NamedFacets({name: list(values.values()) for name, values in facets.items()}, where, sorted(spans))
+
+
+def facets_as_filter(facets: dict[str, list[str]]) -> str:
+    return " AND ".join(
+        f"{quote(name)}:({' OR '.join(map(quote, values))})" for name, values in facets.items() if values
+    )
 
 
 def _is_meant(name: str, run: Run) -> bool:

@@ -70,10 +70,10 @@ def uses_capitals(words: Sequence[Word]) -> bool:
     return any(text.islower() for text in later) and not all(text.islower() for text in later)
 
 
-def names(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+def names(question: str, words: Sequence[Word], skipped: Sequence[Span]) -> list[Phrase]:
     cased = uses_capitals(words)
     found = [
-        _phrase(question, words, run) for run in _runs(words, dates, lambda at: is_named(words, at, cased), _JOINERS)
+        _phrase(question, words, run) for run in _runs(words, skipped, lambda at: is_named(words, at, cased), _JOINERS)
     ]
     found = [name for name in found if not _LEGAL_ENDING.fullmatch(name.text)]  # as in "Acme, Inc."
     return _distinct(sorted(found, key=lambda phrase: not phrase.owner))
@@ -105,7 +105,7 @@ def named_alongside(name: Phrase, names: Sequence[Phrase], question: str) -> lis
     return [other for listed in lists if name in listed for other in listed if other != name]
 
 
-def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+def noun_phrases(question: str, words: Sequence[Word], skipped: Sequence[Span]) -> list[Phrase]:
     cased = uses_capitals(words)
 
     def belongs(at: int) -> bool:
@@ -113,11 +113,11 @@ def noun_phrases(question: str, words: Sequence[Word], dates: Sequence[Span]) ->
         telling = word.text.lower() not in question_words() and word.text.lower() not in _EMPTY_NOUNS
         return telling and word.kind in ("NOUN", "ADJ", "PROPN") and not is_named(words, at, cased)
 
-    runs = (run for run in _runs(words, dates, belongs, {"-"}) if any(words[at].kind != "ADJ" for at in run))
+    runs = (run for run in _runs(words, skipped, belongs, {"-"}) if any(words[at].kind != "ADJ" for at in run))
     return _distinct([_phrase(question, words, run) for run in sorted(runs, key=len, reverse=True)])
 
 
-def possible_names(question: str, words: Sequence[Word], dates: Sequence[Span]) -> list[Phrase]:
+def possible_names(question: str, words: Sequence[Word], skipped: Sequence[Span]) -> list[Phrase]:
     """Without capitals a name hides at the start of a compound: "best buy revenue"."""
     if uses_capitals(words):
         return []
@@ -125,15 +125,15 @@ def possible_names(question: str, words: Sequence[Word], dates: Sequence[Span]) 
     def belongs(at: int) -> bool:
         return words[at].kind in ("NOUN", "ADJ", "PROPN", "X") and words[at].text.lower() not in question_words()
 
-    runs = list(_runs(words, dates, belongs, {"-", "&"}))
+    runs = list(_runs(words, skipped, belongs, {"-", "&"}))
     return _distinct([_phrase(question, words, run[:length]) for run in runs for length in (2, 1)])
 
 
 def _runs(
-    words: Sequence[Word], dates: Sequence[Span], belongs: Callable[[int], bool], joiners: frozenset[str] | set[str]
+    words: Sequence[Word], skipped: Sequence[Span], belongs: Callable[[int], bool], joiners: frozenset[str] | set[str]
 ) -> Iterator[list[int]]:
     inside = [
-        belongs(at) and not any(start <= word.start < end for start, end in dates) for at, word in enumerate(words)
+        belongs(at) and not any(start <= word.start < end for start, end in skipped) for at, word in enumerate(words)
     ]
     for at in range(1, len(words) - 1):
         if words[at].text in joiners and inside[at - 1]:

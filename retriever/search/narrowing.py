@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from retriever.cluster import lookup
 from retriever.cluster.stored import Query, all_of
 from retriever.intents.date_filter import period_filter
-from retriever.intents.detection import Detected, detect, facets_as_filter
+from retriever.intents.detection import Detected, detect
 from retriever.intents.documents import Selection, about_entity, as_documents_name_it, with_terms
-from retriever.intents.facets import named_facets
+from retriever.intents.facets import NamedFacets, named_facets
 from retriever.intents.phrases import Phrase, Span, core_of
 from retriever.intents.remainder import entity_spans, remainder
 from retriever.options import SearchOptions
@@ -26,8 +26,7 @@ class _Resolved:
     found: lookup.Findings
     entity: Selection | None
     terms: Selection | None
-    facets: dict[str, list[str]]
-    facet_spans: list[Span]
+    facets: NamedFacets
     entity_is_label: bool  # then the label says best which documents are about it
 
 
@@ -39,7 +38,7 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     period = period_filter(detected.period, detected.zone, options.fiscal_year_start) if detected.period else None
     given_facets = request.as_filter(detected.facet_filter)
     resolved = _resolve(request, detected, period, given_facets)
-    facets = given_facets or request.as_filter(parse(facets_as_filter(resolved.facets)))
+    facets = given_facets or request.as_filter(parse(resolved.facets.filter))
     clauses = {
         "main_entity_phrase": resolved.entity.filter if resolved.entity and not resolved.entity_is_label else None,
         "key_term_phrases": resolved.terms.filter if resolved.terms else None,
@@ -74,12 +73,12 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     detected.names = [as_documents_name_it(name, found.phrases) for name in detected.names]
     detected.possible_names = [as_documents_name_it(name, found.phrases) for name in detected.possible_names]
     entity = about_entity(request.question.words, detected, found.phrases, request.intents_bind)
-    facets, spans = named_facets(detected.runs, found.labels)
-    is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in spans))
+    facets = named_facets(detected.runs, found.labels)
+    is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in facets.spans))
     within = entity.in_period or entity.keys if entity and entity.keys and not (entity.capped or is_label) else None
     others = [term for term in terms if terms_given or not (entity and entity.overlaps(term))]
     selected = with_terms(others, found.phrases, within, terms_given)
-    return _Resolved(detected, found, entity, selected, facets, spans, is_label)
+    return _Resolved(detected, found, entity, selected, facets, is_label)
 
 
 def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
@@ -90,7 +89,7 @@ def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
     entity = entity if entity and (entity.long or entity.proper or options.main_entity) else None
     terms = terms if terms and (terms.long or options.key_terms) else None
     period_holds = ("both" if "facets" in found.met else "period") in found.met
-    for values in resolved.facets.values():
+    for values in resolved.facets.by_label.values():
         period_holds &= any(" ".join(words_of(value)) in found.values_in_period for value in values)
     if entity and entity.keys and not resolved.entity_is_label:
         period_holds &= bool(entity.in_period) or entity.capped
@@ -110,13 +109,13 @@ def _shown(resolved: _Resolved, applied: list[str]) -> Intents:
         date_range=DateRange(detected.period.start, detected.period.end) if detected.period else None,
         main_entity=entity.phrases[0].text if entity else None,
         key_terms=[term.text for term in (resolved.terms.phrases if resolved.terms else guesses)],
-        facets=resolved.facets or label_values(detected.facet_filter),
+        facets=resolved.facets.by_label or label_values(detected.facet_filter),
         applied=applied,
     )
 
 
 def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:
-    spans = list(resolved.facet_spans)
+    spans = list(resolved.facets.spans)
     if resolved.detected.period and "date_range" in applied:
         spans += resolved.detected.period.spans
     if resolved.entity and (resolved.entity_is_label or "main_entity_phrase" in applied):

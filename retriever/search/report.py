@@ -16,8 +16,8 @@ def report(
     request: Request, intents: Intents, hits: list[Candidate], fetched: Fetched, sections: list[Section]
 ) -> Result:
     _warn_of_unknown_labels(request, fetched)
-    if not hits:
-        _explain_no_hits(request, intents)
+    if request.intents_bind and intents.applied and not hits:
+        request.warn(f"Nothing was found among the documents that meet the intents ({', '.join(intents.applied)}).")
     _warn_of_unknown_sources(request, fetched)
     result = Result(request.asked, [], sections, intents, stats=request.stats, warnings=request.warnings)
     for rank, hit in enumerate(hits, 1):
@@ -40,13 +40,6 @@ def _warn_of_unknown_labels(request: Request, fetched: Fetched) -> None:
     known |= catalog.known_labels(request.index, unseen - request.filter_labels, request.document_filter)
     for name in sorted(unseen - known):
         request.warn(f"No document has the label {name!r}. Check its spelling.")
-
-
-def _explain_no_hits(request: Request, intents: Intents) -> None:
-    if request.intents_bind and intents.applied:
-        request.warn(f"Nothing was found among the documents that meet the intents ({', '.join(intents.applied)}).")
-    if (sources := request.options.sources) and not catalog.has_source(request.index, *sources):
-        request.warn("No document is in the sources given. Check their spelling.")
 
 
 def _warn_of_unknown_sources(request: Request, fetched: Fetched) -> None:

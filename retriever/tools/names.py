@@ -37,7 +37,7 @@ def no_such_document(index: Index, name: str) -> str:
 
 
 def check_source(index: Index, name: str) -> None:
-    if listing.sources(index, {"term": {"source.folded": name}}, 1).sources:
+    if catalog.has_source(index, name):
         return
     known = [source.name for source in listing.sources(index, None, _SOURCES_COMPARED).sources]
     advice = did_you_mean(known, lambda other: likeness(name, other)) or "Leave it out to look in all of them."
