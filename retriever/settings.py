@@ -25,6 +25,8 @@ class _Environment(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
         if value.lstrip().startswith(("[", "{")):
             return super().decode_complex_value(field_name, field, value)
+        if field_name == "synonyms":  # one rule, which has commas of its own
+            return [value]
         return value if field_name == "facet_filter" else [item.strip() for item in value.split(",")]
 
 
@@ -123,6 +125,8 @@ class Settings(BaseSettings, SearchOptions):
 
 def _refuse_mistyped_variables() -> None:
     """A lost scope or url must not pass in silence. Names unlike any setting may be others', such as Kubernetes'."""
+    if os.environ.get("RETRIEVER_SCOPE") == "":
+        raise InputError("RETRIEVER_SCOPE is empty, so it would hide nothing. Give it a filter, or unset it.")
     known = [name.upper() for name in Settings.model_fields]
     for name in (name.removeprefix("RETRIEVER_") for name in os.environ if name.startswith("RETRIEVER_")):
         if name.upper() not in known and (near := get_close_matches(name, known, n=1, cutoff=0.8)):

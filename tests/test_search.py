@@ -9,6 +9,7 @@ import pytest
 
 from retriever import Document, QuerySyntaxError
 from retriever.errors import InputError, NotFoundError
+from retriever.settings import load_settings
 
 MODES = ["keyword", "semantic", "hybrid_rrf"]
 SUBJECTS = ["pump", "valve", "boiler", "ferry", "orchard", "violin", "glacier", "ledger", "harbour", "kiln", "loom"]
@@ -139,6 +140,12 @@ def test_a_question_at_the_limit_is_answered(office, padding):
     assert "hr" in ids(office.search(f"annual leave {padding}"))
 
 
+@pytest.mark.parametrize("period", ["2023", "FY2023", "2023-03-31", "2023Q4"])
+def test_a_period_is_no_identifier(retriever, period):
+    retriever.add([Document("a", f"Revenue rose in {period}.")])
+    assert "exact" not in retriever.search(f"revenue {period}").hits[0].legs
+
+
 def test_an_unknown_label_warns(office):
     assert office.search("leave", filter="tga:hr", mode="keyword").warnings == [
         "No document has the label 'tga'. Check its spelling."
@@ -244,6 +251,17 @@ def test_a_scope_cannot_open_by_mistake(office, make_shared_retriever):
     for scope in ("", "$offset < 3", "leave"):
         with pytest.raises(QuerySyntaxError):
             office.within(scope)
+
+
+def test_a_variable_that_came_out_empty_does_not_lift_the_scope(monkeypatch):
+    monkeypatch.setenv("RETRIEVER_SCOPE", "")
+    with pytest.raises(InputError, match="RETRIEVER_SCOPE is empty"):
+        load_settings()
+
+
+def test_a_synonym_rule_in_a_variable_stays_whole(monkeypatch):
+    monkeypatch.setenv("RETRIEVER_SYNONYMS", "car, automobile")
+    assert load_settings().synonyms == ["car, automobile"]
 
 
 def test_now_does_not_shift_a_scope(retriever):
