@@ -100,7 +100,8 @@ class LocalNode:
             # It is alive but not ready when an earlier command was interrupted while it waited.
             if not self._is_alive():
                 self._update_state(pid=None)
-                startup.spawn(self, password, self._read_state().get("url"), lambda pid: self._update_state(pid=pid))
+                last_url, login = self._read_state().get("url"), (USER, password)
+                startup.spawn(self.folder, self.process_lock, login, last_url, lambda pid: self._update_state(pid=pid))
             url = wait_until_ready(self.folder.resolve(), self._is_alive, (USER, password))
             self._update_state(url=url, ready=True)
             self.last_use_file.touch()

@@ -14,7 +14,6 @@ from retriever.errors import InputError, NodeError
 from retriever.local import account
 from retriever.local.files import locked, write_private
 from retriever.local.launch import NodePlan, launch, prepare
-from retriever.local.node import USER, LocalNode
 from retriever.local.security import Security
 
 DEFAULT_HEAP = "1g"
@@ -27,17 +26,20 @@ def read_or_create_password(path: Path) -> str:
     return path.read_text().strip()
 
 
-def spawn(node: LocalNode, password: str, last_url: str | None, record_pid: Callable[[int], None]) -> None:
+def spawn(
+    link: Path, process_lock: Path, login: tuple[str, str], last_url: str | None, record_pid: Callable[[int], None]
+) -> None:
+    """`link` is the node's folder in its home."""
     heap, idle_seconds = _heap(), _idle_seconds()
-    plan = NodePlan(_reachable_folder(node), heap, Security(USER, password), settings={"http.port": _ports(last_url)})
+    plan = NodePlan(_reachable_folder(link), heap, Security(*login), settings={"http.port": _ports(last_url)})
     command = prepare(plan)
     print("Starting the local OpenSearch node...", file=sys.stderr)
-    node.process_lock.unlink(missing_ok=True)  # a new file, so that an earlier supervisor never watches this JVM
-    with locked(node.process_lock) as lock:
+    process_lock.unlink(missing_ok=True)  # a new file, so that an earlier supervisor never watches this JVM
+    with locked(process_lock) as lock:
         jvm = launch(command, plan.folder, inherit=(lock,))
     record_pid(jvm.pid)
     supervisor = subprocess.Popen(
-        [sys.executable, "-m", "retriever.local.supervisor", str(node.home), str(jvm.pid), str(idle_seconds)],
+        [sys.executable, "-m", "retriever.local.supervisor", str(link.parent), str(jvm.pid), str(idle_seconds)],
         cwd="/",
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -48,22 +50,22 @@ def spawn(node: LocalNode, password: str, last_url: str | None, record_pid: Call
         threading.Thread(target=child.wait, daemon=True).start()
 
 
-def _reachable_folder(node: LocalNode) -> Path:
-    """`node.folder` itself, or the system folder that it links to when the node's account cannot reach the home."""
-    if not os.path.lexists(node.folder):
-        folder = node.folder if account.can_reach(node.home) else account.system_folder("nodes") / secrets.token_hex(8)
+def _reachable_folder(link: Path) -> Path:
+    """`link` itself, or the system folder that it links to when the node's account cannot reach the home."""
+    if not os.path.lexists(link):
+        folder = link if account.can_reach(link.parent) else account.system_folder("nodes") / secrets.token_hex(8)
         folder.mkdir()
         folder.chmod(0o711)
-        if folder != node.folder:
-            node.folder.symlink_to(folder)
-    folder = node.folder.resolve()
+        if folder != link:
+            link.symlink_to(folder)
+    folder = link.resolve()
     if not folder.exists():
         raise NodeError(
             f"The local node's data was in {folder}, which is gone. "
-            f"Restore that folder, or delete the link {node.folder} to begin with no documents."
+            f"Restore that folder, or delete the link {link} to begin with no documents."
         )
-    if node.folder.lstat().st_uid != os.geteuid() and account.node_account():
-        raise NodeError(f"{node.home} is another user's. Run as that user, or set RETRIEVER_HOME to another folder.")
+    if link.lstat().st_uid != os.geteuid() and account.node_account():
+        raise NodeError(f"{link.parent} is another user's. Run as that user, or set RETRIEVER_HOME to another folder.")
     if not account.can_reach(folder):
         raise NodeError(
             f"For root the local node runs as `nobody`, who can no longer reach {folder}. "

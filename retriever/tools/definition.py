@@ -2,16 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions
 from retriever.tools.reply import Reply
-
-if TYPE_CHECKING:
-    from retriever.tools.toolbox import DocumentTools
 
 MAX_NAME_CHARS = 4000
 
@@ -41,6 +38,10 @@ def like_option(name: str) -> Any:
     return field
 
 
+class _Toolbox(Protocol):
+    def call(self, name: str, arguments: dict[str, Any]) -> Reply: ...
+
+
 class Tool:
     """As an attribute of DocumentTools it is a method, with the function's own signature."""
 
@@ -66,7 +67,7 @@ class Tool:
             schema["properties"][name]["description"] = descriptions[name]
         return schema
 
-    def __get__(self, tools: "DocumentTools", owner: type | None = None) -> Callable[..., Reply]:
+    def __get__(self, tools: _Toolbox, owner: type | None = None) -> Callable[..., Reply]:
         names = [one.name for one in self._parameters]
 
         def method(*values: Any, **named: Any) -> Reply:

@@ -119,7 +119,7 @@ def read_documents_metadata(
 
 def _unknown_labels(context: Context, filter: str | None) -> list[str]:
     names = label_names(parse(filter or ""))
-    unknown = names - context.read(lambda index: catalog.known_labels(index, names))
+    unknown = names - context.read(lambda index: catalog.known_labels(index, names)) if names else set()
     return [f"No document has the label {quoted(name)}. Check its spelling." for name in sorted(unknown)]
 
 
