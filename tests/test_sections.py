@@ -1,6 +1,7 @@
 """Context expansion: the choice of paragraphs as a property, and the sections on a real node."""
 
 import random
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -85,6 +86,12 @@ def test_sections_are_exact_disjoint_slices_within_the_budget(library):
         assert sum(tokenizer.count_tokens(one.content) for one in sections) <= given_options["max_tokens"]
 
     check()
+
+
+def test_sections_scores_fall_with_their_rank(library):
+    for topic in TOPICS:
+        sections = library.search(f"{topic} schedule").sections
+        assert all(one.score > after.score for one, after in pairwise(sections))
 
 
 def test_each_top_hit_is_a_centre_with_its_neighbours(library):

@@ -6,7 +6,8 @@ from contextlib import suppress
 from retriever.cluster.catalog import READ_ATTEMPTS
 from retriever.errors import ClusterError
 from retriever.results import Intents, Result
-from retriever.search.fetch import StaleVersionError, fetch
+from retriever.search.candidates import Candidate
+from retriever.search.fetch import Fetched, StaleVersionError, fetch
 from retriever.search.fusion import rank
 from retriever.search.legs import Narrowing, plan_legs
 from retriever.search.narrowing import apply_intents
@@ -25,34 +26,16 @@ def search(request: Request) -> Result:
 
 
 def _search(request: Request) -> Result:
-    options = request.options
-    with request.timed("intents"):
-        intents, narrowing = _intents_while_embedding(request)
-    with request.timed("embedding"):
-        legs = plan_legs(request, narrowing)
-    with request.timed("legs"):
-        candidates = rank(request, legs)
-    if options.strategy == "precise":
-        from retriever.hops.follow import follow_names
-
-        with request.timed("hops"):
-            candidates = follow_names(request, intents, narrowing, candidates)
+    intents, narrowing = request.run("intents", _intents_while_embedding)
+    legs = request.run("embedding", plan_legs, narrowing)
+    candidates = request.run("legs", rank, legs)
+    candidates = _after_hops(request, intents, narrowing, candidates)
     candidates = rerank(request, narrowing, candidates)
-    with request.timed("fetch"):
-        fetched = fetch(request, plan_windows(candidates, options))
-    with request.timed("sections"):
-        recount = request.own_tokenizer is not None
-        sections = build_sections(candidates, fetched, options, request.count_tokens, recount, request.warn)
-    result = report(request, intents, candidates[: options.top_k], fetched, sections)
-    if options.strategy == "precise":
-        from retriever.hops.trail import add_trail
-
-        add_trail(result, candidates[: options.top_k], fetched)
-    if options.images:
-        from retriever.search.images import add_images
-
-        with request.timed("images"):
-            add_images(request, result, fetched.documents.values())
+    fetched = request.run("fetch", fetch, plan_windows(candidates, request.options))
+    sections = request.run("sections", build_sections, candidates, fetched)
+    hits = candidates[: request.options.top_k]
+    result = report(request, intents, hits, fetched, sections)
+    _add_trail_and_images(request, result, hits, fetched)
     return result
 
 
@@ -65,3 +48,23 @@ def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
         intents = pool.submit(apply_intents, request)
         request.vector(words)
         return intents.result()
+
+
+# What only some searches need is imported late, so that a command starts sooner.
+def _after_hops(request: Request, intents: Intents, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
+    if request.options.strategy != "precise":
+        return ranked
+    from retriever.hops.follow import follow_names
+
+    return request.run("hops", follow_names, intents, narrowing, ranked)
+
+
+def _add_trail_and_images(request: Request, result: Result, hits: list[Candidate], fetched: Fetched) -> None:
+    if request.options.strategy == "precise":
+        from retriever.hops.trail import add_trail
+
+        add_trail(result, hits, fetched)
+    if request.options.images:
+        from retriever.search.images import add_images
+
+        request.run("images", add_images, result, fetched.documents.values())

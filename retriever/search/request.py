@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from retriever.errors import InputError
 from retriever.models.embedder import Embedder
 from retriever.options import MAX_QUESTION_CHARS, SearchOptions
 from retriever.syntax import Node, Question, conditions, label_names, parse, parse_question, translate
+
+Inputs = ParamSpec("Inputs")
+Output = TypeVar("Output")
 
 
 class Request:
@@ -63,6 +66,11 @@ class Request:
         """The scope and the caller's filter. It belongs inside every leg, hop and window."""
         return all_of(self.index.scope, self._filter, pinned(self.pins))
 
+    @property
+    def is_filtered(self) -> bool:
+        """By the caller, whatever the scope."""
+        return self._filter is not None
+
     @cached_property
     def embedder(self) -> Embedder:
         return self._backend.embedder(self.index.collection)
@@ -81,6 +89,16 @@ class Request:
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
+
+    def run(
+        self,
+        name: str,
+        stage: Callable[Concatenate["Request", Inputs], Output],
+        *inputs: Inputs.args,
+        **named: Inputs.kwargs,
+    ) -> Output:
+        with self.timed(name):
+            return stage(self, *inputs, **named)
 
     @contextmanager
     def timed(self, stage: str) -> Iterator[None]:

@@ -11,6 +11,7 @@ from retriever.options import SearchOptions
 from retriever.results import BudgetWarning, Section
 from retriever.search.candidates import Candidate, Place
 from retriever.search.fetch import Fetched
+from retriever.search.request import Request
 from retriever.search.selection import select
 
 # Neighbours' lengths are unknown until they are fetched, so a little more is asked for than will fit.
@@ -28,21 +29,14 @@ def plan_windows(candidates: list[Candidate], options: SearchOptions) -> list[Pl
     return [*hits, *(place for span in spans for place in span.places)]
 
 
-def build_sections(
-    candidates: list[Candidate],
-    fetched: Fetched,
-    options: SearchOptions,
-    count_tokens: Callable[[str], int],
-    recount: bool,
-    warn: Callable[[str], None],
-) -> list[Section]:
-    """With `recount`, paragraphs cost what `count_tokens` says, not what was counted at ingest."""
+def build_sections(request: Request, candidates: list[Candidate], fetched: Fetched) -> list[Section]:
+    options, count_tokens, warn = request.options, request.count_tokens, request.warn
 
     @cache
     def cost(place: Place) -> int | None:
         if not (paragraph := fetched.paragraphs.get(place)):
             return None
-        return count_tokens(paragraph.gap + paragraph.text) if recount else paragraph.tokens
+        return count_tokens(paragraph.gap + paragraph.text) if request.own_tokenizer else paragraph.tokens
 
     hits = candidates[: options.top_k]
     spans = select(candidates, options, options.max_tokens, cost)
@@ -50,11 +44,8 @@ def build_sections(
     if hits and not spans:
         warn(BudgetWarning(f"The best paragraph was cut to fit {budget}. Raise it to see the rest."))
         paragraph = _opening(fetched.paragraphs[hits[0].place], options.max_tokens, count_tokens)
-        return (
-            [_section(fetched.documents[hits[0].version], [paragraph], hits[0], hits[0].score, 1)]
-            if paragraph.text
-            else []
-        )
+        section = _section(fetched.documents[hits[0].version], [paragraph], hits[0], hits[0].score, 1)
+        return [section] if section.content else []
     if left_out := len({hit.place for hit in hits}.difference(*(span.places for span in spans))):
         warn(BudgetWarning(f"{left_out} of the {len(hits)} hits did not fit {budget}. Raise it to read them."))
     return [
