@@ -109,10 +109,8 @@ def main(
             for _ in ("to warm up", "timed"):
                 timings = race(contestants, in_blocks(list(itertools.islice(unasked, rounds)), 5))
             small, large = timings.values()
-            print(
-                f"| {kind} | {small.percentile_ms(50):.0f} | {large.percentile_ms(50):.0f} | {large.percentile_ms(95):.0f} |",
-                flush=True,
-            )
+            figures = (small.percentile_ms(50), large.percentile_ms(50), large.percentile_ms(95))
+            print(f"| {kind} |", *(f"{figure:.0f} |" for figure in figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,16 @@ def test_a_clearly_better_old_passage_still_wins(policies, mode):
     assert order(policies, "how do I reset the router", mode=mode)[0] == "old"
 
 
+@pytest.mark.parametrize("years", [(2016, 2020), (2019, 2024), (2024, 2026)])
+def test_of_near_equal_passages_the_newer_wins(retriever, years):
+    texts = (POLICY.format(30), POLICY.format(45).replace("may", "can"))
+    for older, newer in (texts, texts[::-1]):
+        retriever.add(
+            [Document("a", older, created_at=f"{years[0]}-03-01"), Document("b", newer, created_at=f"{years[1]}-03-01")]
+        )
+        assert order(retriever, "when must I claim travel costs", now=NOW) == ["b", "a"]
+
+
 def test_recency_takes_its_arguments(policies):
     assert order(policies, recency_profile='recency_boost origin:"2015-02-01" scale:90d decay:0.1')[0] == "2015"
     assert order(policies, "travel profile:{ recency_boost origin:2012-01-01 }", syntax=True)[0] == "2012"

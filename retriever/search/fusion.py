@@ -75,6 +75,6 @@ def _fuse_here(request: Request, legs: list[Leg], shared: dict[str, Any]) -> lis
 def _warn_of_threshold(request: Request, legs: list[Leg], candidates: list[Candidate]) -> None:
     leg = next((leg for leg in legs if leg.threshold > 0), None)
     if leg and not any(leg.name in candidate.legs for candidate in candidates):
-        request.warn(
-            f"No paragraph reached the least similarity of {leg.threshold:g}. Lower min_similarity to see the nearest."
-        )
+        which = "that passes the filter " if request.is_filtered else ""
+        advice = "Lower min_similarity" + (", or loosen the filter." if which else " to see the nearest.")
+        request.warn(f"No paragraph {which}reached the least similarity of {leg.threshold:g}. {advice}")

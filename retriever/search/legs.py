@@ -14,6 +14,8 @@ from retriever.syntax import parse, ranking_query
 from retriever.text import words_of
 
 DEPTH = 50
+# Short ones, hyphenated words, and years, periods and dates.
+_NO_CODE = re.compile(r"(?i)..?|[a-z-]+|(fy|[qh]\d-?)?(19|20)\d\d(-?[qh]\d|[-/]\d\d(-\d\d)?)?|fy\d\d")
 # A term becomes up to three of the 1,024 clauses that a request may have. Each Asian character is one.
 _MOST_TERMS = 300
 _TERM = re.compile(r"[^\W_\u0e00-\uffff]+|[^\s\x00-\u0dff]")
@@ -65,9 +67,7 @@ def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> lis
 
 def _codes(question: str) -> list[str]:
     """The identifiers in a question that is about little else."""
-    codes = [
-        code for code in identifier_pattern().findall(question) if len(code) > 2 and not code.replace("-", "").isalpha()
-    ]
+    codes = [code for code in identifier_pattern().findall(question) if not _NO_CODE.fullmatch(code)]
     others = [word for word in words_of(identifier_pattern().sub(" ", question)) if word not in question_words()]
     return codes if len(codes) <= 4 and len(others) <= 4 else []
 
@@ -138,7 +138,7 @@ class _Planner:
             **given.model_dump(),
             "origin": origin_of(given, self.request),
             "weight": weight,
-            "tail": weight / 2,
+            "tail": weight,
         }
         return {"recency": True, "query_score_mode": given.query_score_mode, f"recency_{stage.template}": arguments}
 
