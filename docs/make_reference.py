@@ -15,10 +15,10 @@ OPENING = """# Options, settings and commands
 
 <!-- Written by make_reference.py. Change the descriptions in the code. -->
 
-A search option is a keyword of `search` and a flag of `retriever search`. Every option is also a setting, which gives its
-default. A setting is read from a keyword of `Retriever`, else from a variable such as `RETRIEVER_TOP_K`, else from
-`retriever.toml` in the working folder, or the file that `RETRIEVER_CONFIG` names. An unknown option or setting is an error,
-and so is a `RETRIEVER_*` variable that nearly spells one.
+A search option is a keyword of `search` and a flag of `retriever search`. Every option is also a setting, which gives
+its default. A setting is read from a keyword of `Retriever`, else from a variable such as `RETRIEVER_TOP_K`, else
+from `retriever.toml` in the working folder, or the file that `RETRIEVER_CONFIG` names. An unknown option or setting
+is an error, and so is a `RETRIEVER_*` variable that nearly spells one.
 """
 
 
