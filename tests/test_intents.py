@@ -187,11 +187,18 @@ def test_look_ups_and_warnings_stay_inside_the_filter(archive):
         ({"main_entity": "Quillfeather"}, "intent main_entity_phrase"),
         ({"key_terms": ["walrus"]}, "intent key_term_phrases"),
         ({"date_range": "1999"}, "intent date_range"),
+        ({"main_entity": "Norvane", "facet_filter": "country:Switzerland"}, "The hits ignore them"),
         ({"date_range": "1999", "intents": "only_with_intents"}, "documents that meet the intents"),
     ],
 )
 def test_what_was_asked_for_and_is_not_there_brings_a_warning(archive, options, warning):
     assert any(warning in one for one in archive.search("dividend", **options).warnings)
+
+
+def test_a_guessed_entity_that_is_dropped_does_not_confine_given_terms(retriever):
+    retriever.add([Document("vpn", "The VPN needs a token."), Document("badge", "A lost badge needs a form.")])
+    result = retriever.search("What is needed for the VPN?", key_terms=["badge"])
+    assert result.intents.applied == ["key_term_phrases"]
 
 
 def test_an_intent_that_is_turned_off_cannot_stand_for_the_question(archive):

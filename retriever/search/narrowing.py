@@ -76,9 +76,15 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
     facets = named_facets(detected.runs, found.labels)
     is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in facets.spans))
     within = entity.in_period or entity.keys if entity and entity.keys and not (entity.capped or is_label) else None
+    if terms_given and not (request.intents_bind or _is_trusted(entity, request.options)):
+        within = None  # a guess that will be dropped must not confine what the caller asked for
     others = [term for term in terms if terms_given or not (entity and entity.overlaps(term))]
     selected = with_terms(others, found.phrases, within, terms_given)
     return _Resolved(detected, found, entity, selected, facets, is_label)
+
+
+def _is_trusted(entity: Selection | None, options: SearchOptions) -> bool:
+    return bool(entity and (entity.long or entity.proper or options.main_entity))
 
 
 def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
@@ -86,7 +92,7 @@ def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
 
     A guess among short documents goes too, unless it is a proper name: it would outvote better matches."""
     found, entity, terms = resolved.found, resolved.entity, resolved.terms
-    entity = entity if entity and (entity.long or entity.proper or options.main_entity) else None
+    entity = entity if _is_trusted(entity, options) else None
     terms = terms if terms and (terms.long or options.key_terms) else None
     period_holds = ("both" if "facets" in found.met else "period") in found.met
     for values in resolved.facets.by_label.values():

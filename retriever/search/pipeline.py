@@ -33,9 +33,8 @@ def _search(request: Request) -> Result:
     candidates = rerank(request, narrowing, candidates)
     fetched = request.run("fetch", fetch, plan_windows(candidates, request.options))
     sections = request.run("sections", build_sections, candidates, fetched)
-    hits = candidates[: request.options.top_k]
-    result = report(request, intents, hits, fetched, sections)
-    _add_trail_and_images(request, result, hits, fetched)
+    result = report(request, intents, candidates, fetched, sections)
+    _add_trail_and_images(request, result, candidates[: request.options.top_k], fetched)
     return result
 
 

@@ -13,11 +13,11 @@ _MOST_SOURCES_CHECKED = 20
 
 
 def report(
-    request: Request, intents: Intents, hits: list[Candidate], fetched: Fetched, sections: list[Section]
+    request: Request, intents: Intents, candidates: list[Candidate], fetched: Fetched, sections: list[Section]
 ) -> Result:
+    hits = candidates[: request.options.top_k]
     _warn_of_unknown_labels(request, fetched)
-    if request.intents_bind and intents.applied and not hits:
-        request.warn(f"Nothing was found among the documents that meet the intents ({', '.join(intents.applied)}).")
+    _warn_of_fruitless_intents(request, intents, candidates)
     _warn_of_unknown_sources(request, fetched)
     result = Result(request.asked, [], sections, intents, stats=request.stats, warnings=request.warnings)
     for rank, hit in enumerate(hits, 1):
@@ -29,6 +29,15 @@ def report(
     if request.options.explain:
         result.explanation = _explanation(request, result, hits)
     return result
+
+
+def _warn_of_fruitless_intents(request: Request, intents: Intents, candidates: list[Candidate]) -> None:
+    """Each may be met by some document, and all of them by none."""
+    found = (one for one in candidates if request.intents_bind or any("with_intents" in leg for leg in one.legs))
+    if intents.applied and not any(found):
+        outcome = " The hits ignore them." if candidates else ""
+        names = ", ".join(intents.applied)
+        request.warn(f"Nothing was found among the documents that meet the intents ({names}).{outcome}")
 
 
 def _warn_of_unknown_labels(request: Request, fetched: Fetched) -> None:
