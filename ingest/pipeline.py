@@ -29,6 +29,7 @@ Condition = Callable[[dict[str, Any]], bool]
 BATCH_DOCUMENTS = 250
 BATCH_CHARS = 200_000
 _OUTSIDE_SCOPE = "It is outside the scope that this write is bound to."
+_NOTHING_TO_FIND = "It has no text, so it is listed, but no search finds it, by its title either."
 _NOT_UNICODE = "It holds a character that is not valid Unicode (a lone surrogate)."
 
 
@@ -180,7 +181,9 @@ class Pipeline:
         """Those that need a new version. Where only the origin differs, the record alone is rewritten."""
         changed, amended = [], []
         for draft in drafts:
-            self.report.incomplete += [Failure(draft.incoming.id, part) for part in draft.incoming.content.problems]
+            content = draft.incoming.content
+            problems = content.problems or ([] if content.blocks else [_NOTHING_TO_FIND])
+            self.report.incomplete += [Failure(draft.incoming.id, problem) for problem in problems]
             before = current.get(draft.key)
             if before is None or not _is_same(draft, before.record):
                 changed.append(draft)

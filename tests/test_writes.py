@@ -163,3 +163,8 @@ def test_a_busy_bulk_item_is_sent_again(retriever, monkeypatch):
     assert counts(retriever.add(Document(word, f"An animal: {word}.") for word in words)) == {"added": 5}
     hits = retriever.search("animal", mode="keyword", intents="without_intents").hits
     assert (sorted(hit.document_id for hit in hits), len(refusals)) == (sorted(words), 1)
+
+
+def test_a_title_without_text_is_stored_and_reported(retriever):
+    report = retriever.add([Document("stub", " \n", title="Budget"), Document("note", "The budget holds.")])
+    assert (report.added, report.failed, [one.name for one in report.incomplete]) == (2, [], ["stub"])
