@@ -24,10 +24,10 @@ from retriever import Retriever
 from retriever.cluster.stored import key_in, key_of
 from retriever.evaluation import SCORING_OPTIONS, LabelledSet, index_set, load_set, score
 from retriever.evaluation.sets import CorpusDocument, Question
-from retriever.hops import follow
-from retriever.hops.chains import explore
-from retriever.hops.features import NEED_THE_MODEL
-from retriever.hops.pool import Pool
+from retriever.search.hops import follow
+from retriever.search.hops.chains import explore
+from retriever.search.hops.features import NEED_THE_MODEL
+from retriever.search.hops.pool import Pool
 
 FOLDS = 5
 MEASURES = ["nDCG@10", "Recall@5", "evidence@4000"]
@@ -116,7 +116,9 @@ def main(
     first_limit: Annotated[int, typer.Option(min=FOLDS, help="Questions a set that the folds are fitted on.")] = 300,
     reuse: Annotated[bool, typer.Option(help="Take the sets' collections as they are.")] = False,
     jobs: Annotated[int, typer.Option(min=1, help="Sets that are searched at once.")] = 1,
-    write: Annotated[bool, typer.Option(help="Fit on all questions, and replace retriever/hops/weights.json.")] = False,
+    write: Annotated[
+        bool, typer.Option(help="Fit on all questions, and replace retriever/search/hops/weights.json.")
+    ] = False,
 ) -> None:
     """Fit the precise strategy's weights, and score them on questions that they were not fitted on."""
     datasets = [load_set(folder) for folder in folders]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from retriever.hops.chains import Step
+from retriever.search.hops.chains import Step
 
 NOTHING, NEUTRAL = -1, -2  # what a choice finds, where it finds no piece of evidence
 

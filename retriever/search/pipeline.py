@@ -53,14 +53,14 @@ def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
 def _after_hops(request: Request, intents: Intents, narrowing: Narrowing, ranked: list[Candidate]) -> list[Candidate]:
     if request.options.strategy != "precise":
         return ranked
-    from retriever.hops.follow import follow_names
+    from retriever.search.hops.follow import follow_names
 
     return request.run("hops", follow_names, intents, narrowing, ranked)
 
 
 def _add_trail_and_images(request: Request, result: Result, hits: list[Candidate], fetched: Fetched) -> None:
     if request.options.strategy == "precise":
-        from retriever.hops.trail import add_trail
+        from retriever.search.hops.trail import add_trail
 
         add_trail(result, hits, fetched)
     if request.options.images:

@@ -8,10 +8,10 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from retriever.hops.links import Links
-from retriever.hops.pool import Chain, Pool, spaced
 from retriever.ingest.entities import find_names
 from retriever.mappings import question_words
+from retriever.search.hops.links import Links
+from retriever.search.hops.pool import Chain, Pool, spaced
 
 NEED_THE_MODEL = ("meaning", "stop_meaning")
 _BEST_HITS, _TOP_HITS = 3, 10

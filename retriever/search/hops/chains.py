@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from retriever.hops.features import Features
-from retriever.hops.pool import Chain, Pool
+from retriever.search.hops.features import Features
+from retriever.search.hops.pool import Chain, Pool
 
 BEAM = 4
 LONGEST = 4  # paragraphs in a chain

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from retriever.hops.chains import BEAM, Step, explore, relevance
-from retriever.hops.links import Links
-from retriever.hops.pool import Pool
-from retriever.hops.reading import Reader
 from retriever.results import Intents
 from retriever.search.candidates import Candidate, Link, rescored
+from retriever.search.hops.chains import BEAM, Step, explore, relevance
+from retriever.search.hops.links import Links
+from retriever.search.hops.pool import Pool
+from retriever.search.hops.reading import Reader
 from retriever.search.legs import Narrowing
 from retriever.search.request import Request
 

@@ -8,10 +8,10 @@ import numpy as np
 import regex
 
 from retriever.cluster.stored import Query, all_of
-from retriever.hops.pool import Chain, Passage, Pool, spaced
 from retriever.ingest.entities import MAX_SUBJECT_WORDS, SUBJECT
 from retriever.mappings import question_words
 from retriever.search.candidates import Candidate, Place
+from retriever.search.hops.pool import Chain, Passage, Pool, spaced
 from retriever.search.request import Request
 from retriever.text import words_of
 

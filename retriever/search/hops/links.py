@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retriever.hops.pool import Chain, Pool
+from retriever.search.hops.pool import Chain, Pool
 
 _WORDS_BEFORE, _STEM = 5, 5
 

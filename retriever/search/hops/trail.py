@@ -5,12 +5,12 @@ from itertools import pairwise
 import regex
 
 from retriever.cluster.stored import digest
-from retriever.hops.pool import spaced
 from retriever.ingest.cuts import SENTENCE_BREAK
 from retriever.ingest.entities import typed_names
 from retriever.results import Entity, Event, Relation, Result
 from retriever.search.candidates import Candidate, Link, Place
 from retriever.search.fetch import Fetched
+from retriever.search.hops.pool import spaced
 
 
 def add_trail(result: Result, hits: list[Candidate], fetched: Fetched) -> None:
