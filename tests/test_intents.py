@@ -85,6 +85,12 @@ def test_names_that_are_compared_each_select_their_documents(archive, question):
     assert strictly(archive, question)[0] >= {"Norvane 2023", "Brightwater Mills 2023"}
 
 
+def test_an_owner_outranks_a_rarer_acronym(retriever):
+    texts = {"a": "Norvane reports.", "b": "Norvane earned more.", "c": "Quillon reports its EBITDA."}
+    retriever.add(Document(id, text) for id, text in texts.items())
+    assert retriever.search("What was Norvane's adjusted EBITDA?").intents.main_entity == "Norvane"
+
+
 def test_the_parties_to_one_document_select_that_one(retriever):
     pairs = {"both": "Norvane and Quillon", "one": "Norvane and Tessel", "other": "Quillon and Tessel"}
     retriever.add(Document(id, f"An agreement between {names}. It lasts a year.") for id, names in pairs.items())

@@ -7,7 +7,7 @@ from statistics import median
 from retriever.cluster.lookup import Mention, Mentions
 from retriever.cluster.stored import Query, all_of, any_of
 from retriever.intents.detection import Detected
-from retriever.intents.phrases import Phrase, core_of, has_legal_form, named_alongside
+from retriever.intents.phrases import Phrase, Span, core_of, has_legal_form, named_alongside
 
 # In a shorter document a name stands so near to every paragraph that the plain legs already weigh it.
 _LONG_DOCUMENT_BYTES = 3000
@@ -46,7 +46,9 @@ def as_documents_name_it(name: Phrase, found: dict[str, Mentions]) -> Phrase:
     return core if missed and not found[core.text].capped else name
 
 
-def about_entity(question: str, detected: Detected, found: dict[str, Mentions], strict: bool) -> Selection | None:
+def about_entity(
+    question: str, detected: Detected, found: dict[str, Mentions], labelled: list[Span], strict: bool
+) -> Selection | None:
     """The main entity is the name that the fewest documents hold: it says most about which are meant."""
     titled = [one for one in detected.possible_names if _titled_share(found[one.text]) >= 0.5]
     candidates = [one for one in (*titled, *detected.names) if found[one.text].by_key]
@@ -55,6 +57,7 @@ def about_entity(question: str, detected: Detected, found: dict[str, Mentions], 
         return Selection(unknown[:1], set(), set())
     if not candidates:
         return None
+    candidates = _without_topics(candidates, found, labelled)
     entity = min(candidates, key=lambda one: (found[one.text].capped, len(found[one.text].by_key), -len(one.text)))
     about = _about(found[entity.text])
     listed = [] if found[entity.text].capped else named_alongside(entity, detected.names, question)
@@ -63,6 +66,12 @@ def about_entity(question: str, detected: Detected, found: dict[str, Mentions], 
     proper = entity in detected.names and (entity.owner or capitalised or _titled_share(found[entity.text]) >= 0.75)
     keys = about.union(*(_about(found[one.text]) for one in compared))
     return _selection([entity, *compared], keys, found, bool(proper))
+
+
+def _without_topics(names: list[Phrase], found: dict[str, Mentions], labelled: list[Span]) -> list[Phrase]:
+    """In "Acme's EBITDA" the acronym is the topic, however rare. So it is beside a label's value or a title's name."""
+    sure = [one for one in names if one.owner or one.is_among(labelled) or _titled_share(found[one.text]) >= 0.5]
+    return [one for one in names if not sure or one in sure or not (one.text.isupper() and one.text.isalpha())]
 
 
 def _about(mentions: Mentions) -> set[str]:

@@ -45,7 +45,10 @@ class Phrase:
     owner: bool = False  # as in "Acme's"
 
     def overlaps(self, other: "Phrase") -> bool:
-        return self.span[0] < other.span[1] and other.span[0] < self.span[1]
+        return self.is_among([other.span])
+
+    def is_among(self, spans: Sequence[Span]) -> bool:
+        return any(self.span[0] < end and start < self.span[1] for start, end in spans)
 
 
 def is_named(words: Sequence[Word], at: int, cased: bool) -> bool:

@@ -8,7 +8,7 @@ from retriever.intents.date_filter import period_filter
 from retriever.intents.detection import Detected, detect
 from retriever.intents.documents import Selection, about_entity, as_documents_name_it, with_terms
 from retriever.intents.facets import NamedFacets, named_facets
-from retriever.intents.phrases import Phrase, Span, core_of
+from retriever.intents.phrases import Span, core_of
 from retriever.intents.remainder import entity_spans, remainder
 from retriever.options import SearchOptions
 from retriever.results import DateRange, Intents
@@ -72,9 +72,9 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
 
     detected.names = [as_documents_name_it(name, found.phrases) for name in detected.names]
     detected.possible_names = [as_documents_name_it(name, found.phrases) for name in detected.possible_names]
-    entity = about_entity(request.question.words, detected, found.phrases, request.intents_bind)
     facets = named_facets(detected.runs, found.labels)
-    is_label = bool(entity and any(entity.phrases[0].overlaps(Phrase("", span)) for span in facets.spans))
+    entity = about_entity(request.question.words, detected, found.phrases, facets.spans, request.intents_bind)
+    is_label = bool(entity and entity.phrases[0].is_among(facets.spans))
     within = entity.in_period or entity.keys if entity and entity.keys and not (entity.capped or is_label) else None
     if terms_given and not (request.intents_bind or _is_trusted(entity, request.options)):
         within = None  # a guess that will be dropped must not confine what the caller asked for
