@@ -73,8 +73,6 @@ def test_every_tool_answers_as_if_hidden_documents_were_not_there(whole, calls, 
     tools = VIEWS[view](whole)
     assert {name for name, _ in calls} == set(tools.every)
     for call, expected in zip(calls, without_them, strict=True):
-        if view in ("filter", "sources") and "facet_filter" in call[1]:
-            continue  # only a scope or a callback also keeps a search from knowing that a label exists
         reply = tools.respond(*call)
         assert (reply.text, without_scores(reply.data)) == (expected.text, without_scores(expected.data)), call
 

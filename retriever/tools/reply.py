@@ -1,6 +1,7 @@
 """What a tool returns, and the wording that all tools share."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,8 @@ from retriever.errors import without_places
 from retriever.results import BudgetWarning, PageImage
 
 _LONGEST_HEADING = 100
+# An agent can change neither the threshold nor the configured filter, and need not know that there is one.
+_NOT_FOR_AGENTS = re.compile(r"that passes the filter | Lower min_similarity.*")
 
 
 @dataclass(slots=True)
@@ -55,7 +58,7 @@ def counted(number: int, noun: str) -> str:
 def as_notes(warnings: list[str]) -> list[str]:
     """A search's warnings, without advice that an agent cannot follow. For the budget, a reply has its cursor."""
     kept = (warning for warning in warnings if not isinstance(warning, BudgetWarning))
-    return [without_places(warning.partition(" Lower min_similarity")[0]) for warning in kept]
+    return [without_places(_NOT_FOR_AGENTS.sub("", warning)) for warning in kept]
 
 
 def pages_of(paragraph: Paragraph) -> list[int]:
