@@ -148,6 +148,7 @@ def test_key_terms_select_documents_not_paragraphs(archive):
         ("It is in the reports, can you show us?", {}),
         ("is the loan legal", {}),
         ("dividends outside Switzerland", {}),
+        ("dividends of non-US firms", {}),
         ("Except in New Zealand, what is paid in Switzerland?", {"country": ["Switzerland"]}),
     ],
 )
@@ -157,6 +158,11 @@ def test_facets_are_values_that_the_question_means(archive, question, facets):
 
 def test_a_name_that_is_ruled_out_is_no_entity(archive):
     assert "Brightwater Mills 2023" in strictly(archive, "Who other than Norvane pays a dividend?")[0]
+
+
+def test_non_disclosure_rules_nothing_out():
+    (name,) = detect("Is there a Non-Disclosure Agreement?", SearchOptions(), load_settings(), NOW).names
+    assert name.text == "Non-Disclosure Agreement"
 
 
 def test_a_value_of_several_labels_counts_under_each(retriever):

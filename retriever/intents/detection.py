@@ -21,7 +21,7 @@ _PART_OF_YEAR = re.compile(r"(?i)\b([qh])[1-4]\b")
 _DAYS_IN = {"q": 92, "h": 184}
 # To the end of its clause. What is named there must not select the documents.
 _RULED_OUT = re.compile(
-    r"(?i)\b(?:(?:except|excluding|other than|apart from|outside|not (?:in|from))\b[^,;?!]*|non-\w+)"
+    r"\b(?:(?i:except|excluding|other than|apart from|outside|not (?:in|from))\b[^,;?!]*|non-[A-Z]\w+)"
 )
 
 

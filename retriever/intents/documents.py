@@ -57,7 +57,7 @@ def about_entity(
         return Selection(unknown[:1], set(), set())
     if not candidates:
         return None
-    candidates = _without_topics(candidates, found, labelled)
+    candidates = _without_topics(candidates, labelled)
     entity = min(candidates, key=lambda one: (found[one.text].capped, len(found[one.text].by_key), -len(one.text)))
     about = _about(found[entity.text])
     listed = [] if found[entity.text].capped else named_alongside(entity, detected.names, question)
@@ -68,9 +68,9 @@ def about_entity(
     return _selection([entity, *compared], keys, found, bool(proper))
 
 
-def _without_topics(names: list[Phrase], found: dict[str, Mentions], labelled: list[Span]) -> list[Phrase]:
-    """In "Acme's EBITDA" the acronym is the topic, however rare. So it is beside a label's value or a title's name."""
-    sure = [one for one in names if one.owner or one.is_among(labelled) or _titled_share(found[one.text]) >= 0.5]
+def _without_topics(names: list[Phrase], labelled: list[Span]) -> list[Phrase]:
+    """In "Acme's EBITDA" the acronym is the topic, however rare. So it is beside a label's value."""
+    sure = [one for one in names if one.owner or one.is_among(labelled)]
     return [one for one in names if not sure or one in sure or not (one.text.isupper() and one.text.isalpha())]
 
 
