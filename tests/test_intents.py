@@ -86,9 +86,10 @@ def test_names_that_are_compared_each_select_their_documents(archive, question):
 
 
 def test_an_owner_outranks_a_rarer_acronym(retriever):
-    texts = {"a": "Norvane reports.", "b": "Norvane earned more.", "c": "Quillon reports its EBITDA."}
+    texts = {"a": "Norvane and QEP.", "b": "Norvane earned more.", "c": "Quillon reports its EBITDA."}
     retriever.add(Document(id, text) for id, text in texts.items())
     assert retriever.search("What was Norvane's adjusted EBITDA?").intents.main_entity == "Norvane"
+    assert retriever.search("Does the deal with QEP limit Norvane's sales?").intents.main_entity == "QEP"
 
 
 def test_the_parties_to_one_document_select_that_one(retriever):

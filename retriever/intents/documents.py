@@ -69,9 +69,14 @@ def about_entity(
 
 
 def _without_topics(names: list[Phrase], labelled: list[Span]) -> list[Phrase]:
-    """In "Acme's EBITDA" the acronym is the topic, however rare. So it is beside a label's value."""
+    """An acronym after an owner, as in "Acme's EBITDA", or beside a label's value is the topic, however rare."""
     sure = [one for one in names if one.owner or one.is_among(labelled)]
-    return [one for one in names if not sure or one in sure or not (one.text.isupper() and one.text.isalpha())]
+
+    def is_topic(name: Phrase) -> bool:
+        is_acronym = name.text.isupper() and name.text.isalpha() and name not in sure
+        return is_acronym and any(one.span < name.span or one.is_among(labelled) for one in sure)
+
+    return [one for one in names if not is_topic(one)]
 
 
 def _about(mentions: Mentions) -> set[str]:
