@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from retriever.cluster.stored import key_in, to_info, to_paragraph
+from retriever.cluster.stored import key_in, to_info, to_paragraph, unpacked
 from retriever.documents import DocumentInfo, Paragraph
 from retriever.search.candidates import Place
 from retriever.search.request import Request
@@ -60,11 +60,14 @@ def _fetch_into(fetched: Fetched, request: Request, windows: list[dict]) -> None
         return
     keys, where = sorted({key for key, _ in expected}), request.filter
     params = {"keys": keys, "windows": windows, "size": len(keys) + _size(windows), "scope": request.index.scoped()}
-    for hit in request.index.run_template("expansion", {**params, "has_filter": bool(where), "filter": where}):
-        if record := hit["_source"].get("record"):
+    for hit in request.index.run_template(
+        "expansion", {**params, "packed": True, "has_filter": bool(where), "filter": where}
+    ):
+        stored = unpacked(hit)
+        if record := stored.get("record"):
             fetched.documents[record["version"]] = to_info(record)
         else:
-            paragraph = to_paragraph(hit["_source"])
+            paragraph = to_paragraph(stored)
             fetched.paragraphs[paragraph.version, paragraph.offset] = paragraph
     current = {key_in(version): version for version in fetched.documents}
     if stale := {key: current.get(key) for key, version in expected if current.get(key) != version}:
