@@ -42,7 +42,7 @@ class Profiles:
     def __init__(self, prefix: str, own_folder: Path | None) -> None:
         self._parts = _read_parts(_FOLDER)
         own = _read_parts(own_folder) if own_folder else {}
-        self.own_names = own.keys() - self._parts.keys()
+        self.own_names = frozenset(own.keys() - self._parts.keys())
         self._parts |= own
         for kind, built_in in _BUILT_IN.items():
             sections = (

@@ -133,6 +133,7 @@ def test_key_terms_select_documents_not_paragraphs(archive):
     result = archive.search("when is rent due", key_terms=["notice period"], intents="only_with_intents")
     assert {hit.document_id for hit in result.hits} == {"lease"}
     assert result.hits[0].text.startswith("Rent is due monthly")
+    assert archive.search("What is the notice period of Norvane?").intents.key_terms == ["notice period"]
     assert "notice period" in archive.search("how long is the notice period?").intents.key_terms
 
 
@@ -141,6 +142,7 @@ def test_key_terms_select_documents_not_paragraphs(archive):
     [
         ("dividends in Switzerland", {"country": ["Switzerland"]}),
         ("dividends in switzerland", {"country": ["Switzerland"]}),
+        ("What did Brightwater Mills pay in switzerland?", {"country": ["Switzerland"]}),
         ("dividend in New Zealand", {"country": ["New Zealand"]}),
         ("dividend in the US or Switzerland", {"country": ["Switzerland", "US"]}),
         ("What did IT decide?", {"dept": ["IT"]}),

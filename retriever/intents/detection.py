@@ -10,7 +10,7 @@ from dateutil.tz import tzlocal
 from retriever.errors import InputError
 from retriever.intents.dates import DateIntent, find_date_range, read_date_range
 from retriever.intents.facets import Run, facets_as_filter, word_runs
-from retriever.intents.phrases import Phrase, names, noun_phrases, possible_names
+from retriever.intents.phrases import Phrase, capitals_tell_all, names, noun_phrases, possible_names
 from retriever.models.language import tag
 from retriever.options import SearchOptions
 from retriever.settings import Settings
@@ -34,9 +34,11 @@ class Detected:
     terms: list[Phrase] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
     facet_filter: Node | None = None
+    untagged: bool = False  # the names are final, but terms and facets need the tagger yet
 
 
-def detect(question: str, options: SearchOptions, settings: Settings, now: datetime) -> Detected:
+def detect(question: str, options: SearchOptions, settings: Settings, now: datetime, hurry: bool = False) -> Detected:
+    """In a `hurry` the tagger is left out if the question shows its names by their capitals."""
     enabled = options.intent_filters
     found = Detected(ZoneInfo(options.timezone) if options.timezone else tzlocal())
     calendar = (now, found.zone, options.fiscal_year_start, options.recent_days)
@@ -49,8 +51,12 @@ def detect(question: str, options: SearchOptions, settings: Settings, now: datet
         "facet_filter": options.facet_filter,
     }
     to_detect = {name for name, value in given.items() if name in enabled and value is None}
-    words = tag(question, settings.spacy_model) if to_detect and question else []
     skipped = [*(said.spans if said else ()), *(clause.span() for clause in _RULED_OUT.finditer(question))]
+    if hurry and "main_entity_phrase" in to_detect and "key_term_phrases" in to_detect:
+        words = tag(question, settings.spacy_model, kinds=False)
+        found.untagged = capitals_tell_all(words) and bool(names(question, words, skipped))
+    if not found.untagged:
+        words = tag(question, settings.spacy_model) if to_detect and question else []
     if "main_entity_phrase" in to_detect:
         found.names = names(question, words, skipped)[:_MOST_NAMES]
         found.possible_names = possible_names(question, words, skipped)[:_MOST_NAMES]

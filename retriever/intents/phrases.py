@@ -59,12 +59,21 @@ def is_named(words: Sequence[Word], at: int, cased: bool) -> bool:
         return False
     if word.text.lower() in _CALENDAR_WORDS:
         return False
-    opens_sentence = at == 0 or words[at - 1].text in ".?!;:"
-    if not cased or (opens_sentence and word.text.istitle()):
+    if not cased or _is_capital_by_place(words, at):
         return word.kind == "PROPN" or (
             at + 1 < len(words) and words[at + 1].text in _POSSESSIVES and word.kind == "NOUN"
         )
     return word.text != word.text.lower()
+
+
+def _is_capital_by_place(words: Sequence[Word], at: int) -> bool:
+    return words[at].text.istitle() and (at == 0 or words[at - 1].text in ".?!;:")
+
+
+def capitals_tell_all(words: Sequence[Word]) -> bool:
+    """Whether the names can be told without the words' kinds."""
+    unclear = (word.text.lower() for at, word in enumerate(words) if _is_capital_by_place(words, at))
+    return uses_capitals(words) and question_words().issuperset(unclear)
 
 
 def uses_capitals(words: Sequence[Word]) -> bool:

@@ -63,10 +63,11 @@ def named_entities(text: str, model: str) -> list[Word]:
             return [Word(span.text, span.start_char, span.end_char, span.label_) for span in pipeline(text).ents]
 
 
-def tag(text: str, model: str) -> list[Word]:
+def tag(text: str, model: str, kinds: bool = True) -> list[Word]:
+    """Without `kinds` it only splits the text, in a tenth of the time."""
     with _LOCK:
         pipeline = load_pipeline(model, _FOR_TAGGING)
         if len(pipeline.vocab) > _MOST_WORDS_KEPT:
             load_pipeline.cache_clear()
-        tokens = pipeline(text)
+        tokens = pipeline(text) if kinds else pipeline.make_doc(text)
     return [Word(one.text, one.idx, one.idx + len(one), one.pos_ or _KINDS.get(one.tag_, "")) for one in tokens]

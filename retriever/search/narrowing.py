@@ -34,7 +34,7 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     options = request.options
     if options.intents == "without_intents":
         return Intents(), Narrowing()
-    detected = detect(request.question.words, options, request.settings, request.now)
+    detected = _detect(request, hurry=not request.intents_bind)
     period = period_filter(detected.period, detected.zone, options.fiscal_year_start) if detected.period else None
     given_facets = request.as_filter(detected.facet_filter)
     resolved = _resolve(request, detected, period, given_facets)
@@ -55,7 +55,18 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     _warn_of_cap(request, resolved, intents.applied)
     # With no plain legs beside them, the narrowed ones need the whole question.
     rest = None if request.intents_bind else remainder(request.question.words, _spent_words(resolved, intents.applied))
-    return intents, Narrowing(all_of(*clauses.values()), rest, bool(detected.period and detected.period.recent))
+
+    def show_terms() -> None:
+        intents.key_terms = _guessed_terms(_detect(request), resolved.entity)
+
+    recent = bool(detected.period and detected.period.recent)
+    return intents, Narrowing(
+        all_of(*clauses.values()), rest, recent, show_terms if resolved.detected.untagged else None
+    )
+
+
+def _detect(request: Request, hurry: bool = False) -> Detected:
+    return detect(request.question.words, request.options, request.settings, request.now, hurry)
 
 
 def _resolve(request: Request, detected: Detected, period: Query | None, given_facets: Query | None) -> _Resolved:
@@ -69,6 +80,8 @@ def _resolve(request: Request, detected: Detected, period: Query | None, given_f
         name: all_of(request.filter, test) or {} for name, test in tests.items() if test and not request.intents_bind
     }
     found = lookup.look_up(request.index, request.document_filter, phrases, detected.runs, probes, period)
+    if detected.untagged and found.labels:
+        detected = _detect(request)
 
     detected.names = [as_documents_name_it(name, found.phrases) for name in detected.names]
     detected.possible_names = [as_documents_name_it(name, found.phrases) for name in detected.possible_names]
@@ -110,14 +123,19 @@ def _unmet(resolved: _Resolved, options: SearchOptions) -> list[str]:
 
 def _shown(resolved: _Resolved, applied: list[str]) -> Intents:
     detected, entity = resolved.detected, resolved.entity
-    guesses = [term for term in detected.terms if not (entity and entity.overlaps(term))]
     return Intents(
         date_range=DateRange(detected.period.start, detected.period.end) if detected.period else None,
         main_entity=entity.phrases[0].text if entity else None,
-        key_terms=[term.text for term in (resolved.terms.phrases if resolved.terms else guesses)],
+        key_terms=[term.text for term in resolved.terms.phrases]
+        if resolved.terms
+        else _guessed_terms(detected, entity),
         facets=resolved.facets.by_label or label_values(detected.facet_filter),
         applied=applied,
     )
+
+
+def _guessed_terms(detected: Detected, entity: Selection | None) -> list[str]:
+    return [term.text for term in detected.terms if not (entity and entity.overlaps(term))]
 
 
 def _spent_words(resolved: _Resolved, applied: list[str]) -> list[Span]:

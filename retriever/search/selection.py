@@ -45,7 +45,7 @@ def select(candidates: list[Candidate], options: SearchOptions, budget: float, c
         hits.append(hit)
     if not options.expand:
         return [Span(hit, hit.score, hit.offset, hit.offset, False) for hit in hits]
-    evidence = _evidence(candidates)
+    evidence = _evidence(candidates, {hit.version for hit in hits})
     reach = _REACH // options.clusters**2
     expanded = list(dict.fromkeys(hit.version for hit in hits))[: options.expand_top_items]
     free_centres = Counter(dict.fromkeys(expanded, options.clusters))
@@ -124,10 +124,10 @@ def _grow(plan: _Plan, evidence: dict[Place, float], reach: int, bar: float) -> 
             heappush(edges, edge(at, step))
 
 
-def _evidence(candidates: list[Candidate]) -> dict[Place, float]:
+def _evidence(candidates: list[Candidate], versions: set[str]) -> dict[Place, float]:
     evidence: dict[Place, float] = defaultdict(float)
     shares = [(distance, _LENDING ** abs(distance)) for distance in range(-2, 3)]
-    for candidate in candidates:
+    for candidate in (one for one in candidates if one.version in versions):
         for distance, share in shares:
             evidence[candidate.version, candidate.offset + distance] += candidate.score * share
     return evidence

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from retriever.errors import InputError
 from retriever.options import suggestion, validated
 from retriever.search.request import Request
-from retriever.syntax import Profile, parse_profiles
+from retriever.syntax import parse_profiles
 from retriever.syntax.moments import resolve
 
 _SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(|d|days?|h|hours?|w|weeks?|M|months?|y|years?|m|minutes?)")
@@ -96,21 +97,25 @@ def _stage(
     listed = [one for one in request.question.profiles if one.name in built_in] or parse_profiles(
         text.strip() or built_in[-1]
     )
-    stages = [_checked(profile, built_in, request.index.profiles.own_names, model) for profile in listed]
+    own_names = request.index.profiles.own_names
+    stages = [_checked(one.name, tuple(one.arguments.items()), built_in, own_names, model) for one in listed]
     return stages[min(number, len(stages) - 1)]
 
 
+@lru_cache(maxsize=64)
 def _checked(
-    profile: Profile, built_in: tuple[str, ...], own_names: set[str], model: type[Arguments]
+    name: str,
+    arguments: tuple[tuple[str, str], ...],
+    built_in: tuple[str, ...],
+    own_names: frozenset[str],
+    model: type[Arguments],
 ) -> Stage[Arguments]:
-    name, names = profile.name, [*built_in, *sorted(own_names)]
+    names = [*built_in, *sorted(own_names)]
     if name not in names:
         raise InputError(f"Unknown profile {name}.{suggestion(name, names)} Known: {', '.join(names)}.")
-    own = {
-        key: value for key, value in profile.arguments.items() if name in own_names and key not in model.model_fields
-    }
+    own = {key: value for key, value in arguments if name in own_names and key not in model.model_fields}
     for key, value in own.items():
         if not _OWN_VALUE.fullmatch(value):
             raise InputError(f"The argument {key} of {name} may hold letters, digits, spaces and . + - alone.")
-    known = {key: value for key, value in profile.arguments.items() if key not in own}
+    known = {key: value for key, value in arguments if key not in own}
     return Stage(name, validated(model, known, f"{name} argument"), own)
