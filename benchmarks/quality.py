@@ -14,7 +14,7 @@ from retriever.evaluation import SCORING_OPTIONS, LabelledSet, index_set, load_s
 from retriever.models.identity import DEFAULT_MODEL
 
 OURS = {"fast": {}, "precise": {"strategy": "precise"}, "without_intents": {"intents": "without_intents"}}
-SYSTEMS = [*OURS, "haystack"]
+SYSTEMS = [*OURS, "haystack", "haystack_int8"]
 COLUMNS = ["nDCG@10", "Recall@5", "evidence@4000", "evidence@16000", "evidence_page", "median_ms"]
 
 
@@ -47,10 +47,10 @@ def searches(dataset: LabelledSet, systems: list[str], model: str) -> Iterator[t
             index_set(retriever, dataset)
             for system in ours:
                 yield system, partial(retriever.search, **SCORING_OPTIONS, **OURS[system])
-    if "haystack" in systems:
+    for system in (system for system in systems if system not in OURS):
         from peers.with_haystack import scorable_search
 
-        yield "haystack", scorable_search(dataset, model)
+        yield system, scorable_search(dataset, model, int8=system == "haystack_int8")
 
 
 def print_row(*cells: object) -> None:
@@ -75,7 +75,7 @@ def main(
             dataset = with_blind_titles(dataset)
         if model != DEFAULT_MODEL:
             dataset = replace(dataset, name=f"{dataset.name}-{Path(model).name}")
-        for system, search in searches(dataset, only or SYSTEMS, model):
+        for system, search in searches(dataset, only or SYSTEMS[:-1], model):
             scores = score(dataset, search, limit)
             cells = (f"{scores[column]:.1f}" if column in scores else "" for column in COLUMNS)
             print_row(dataset.name, system, scores["questions"], *cells)

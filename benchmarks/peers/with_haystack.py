@@ -141,18 +141,19 @@ def has_long_documents(dataset: LabelledSet) -> bool:
     return fmean(sizes) > LONG_DOCUMENT_BYTES
 
 
-def index_of(dataset: LabelledSet, model: str = DEFAULT_MODEL) -> HaystackIndex:
+def index_of(dataset: LabelledSet, model: str = DEFAULT_MODEL, int8: bool = False) -> HaystackIndex:
     """The set's index, built on first use. Long documents get small chunks, as they will be read with a window."""
-    index = HaystackIndex(f"haystack-{dataset.collection}", model, words=80 if has_long_documents(dataset) else 200)
+    name = f"haystack-{dataset.collection}{'-int8' * int8}"
+    index = HaystackIndex(name, model, 80 if has_long_documents(dataset) else 200, int8)
     rows = [(row.id, row.title, row.text, row.file and row.file.name) for row in dataset.documents]
     fingerprint = sha256(repr((model, index.words, rows)).encode()).hexdigest()
     build_once(index.name, fingerprint, lambda: index.add(dataset.documents))
     return index
 
 
-def scorable_search(dataset: LabelledSet, model: str) -> Callable[[str], SimpleNamespace]:
+def scorable_search(dataset: LabelledSet, model: str, int8: bool) -> Callable[[str], SimpleNamespace]:
     """Haystack at our depth and budget, with results in the shape that `score` reads."""
-    search = index_of(dataset, model).searcher(depth=50, top_k=50, window=int(has_long_documents(dataset)))
+    search = index_of(dataset, model, int8).searcher(depth=50, top_k=50, window=int(has_long_documents(dataset)))
 
     def scorable(question: str) -> SimpleNamespace:
         found = search(question)
