@@ -98,9 +98,7 @@ def test_search_in_says_when_nothing_can_be_read(run, tmp_path):
 
 @pytest.mark.slow
 def test_watch_follows_changes(run, retriever, docs):
-    # A shell's background job, as CI may be, passes on that Ctrl-C is ignored.
-    program = "from signal import *; signal(SIGINT, default_int_handler); from retriever.cli import main; main()"
-    command = [sys.executable, "-c", program, "ingest", docs, "--watch", "--json"]
+    command = [sys.executable, "-c", "from retriever.cli import main; main()", "ingest", docs, "--watch", "--json"]
     with subprocess.Popen([*command, "-c", retriever.collection], stdout=subprocess.PIPE) as watcher:
         try:
             assert json.loads(watcher.stdout.readline())["added"] == 2
