@@ -10,7 +10,7 @@ from dateutil.tz import tzlocal
 from retriever.errors import InputError
 from retriever.intents.dates import DateIntent, find_date_range, read_date_range
 from retriever.intents.facets import Run, facets_as_filter, word_runs
-from retriever.intents.phrases import Phrase, capitals_tell_all, names, noun_phrases, possible_names
+from retriever.intents.phrases import Phrase, capitals_tell_all, names, noun_phrases, possible_names, with_guessed_nouns
 from retriever.models.language import tag
 from retriever.options import SearchOptions
 from retriever.settings import Settings
@@ -34,7 +34,7 @@ class Detected:
     terms: list[Phrase] = field(default_factory=list)
     runs: dict[str, Run] = field(default_factory=dict)
     facet_filter: Node | None = None
-    untagged: bool = False  # the names are final, but terms and facets need the tagger yet
+    untagged: bool = False  # the terms are only fit to be shown, and a facet in lower case would be missed
 
 
 def detect(question: str, options: SearchOptions, settings: Settings, now: datetime, hurry: bool = False) -> Detected:
@@ -53,7 +53,7 @@ def detect(question: str, options: SearchOptions, settings: Settings, now: datet
     to_detect = {name for name, value in given.items() if name in enabled and value is None}
     skipped = [*(said.spans if said else ()), *(clause.span() for clause in _RULED_OUT.finditer(question))]
     if hurry and "main_entity_phrase" in to_detect and "key_term_phrases" in to_detect:
-        words = tag(question, settings.spacy_model, kinds=False)
+        words = with_guessed_nouns(tag(question, settings.spacy_model, kinds=False))
         found.untagged = capitals_tell_all(words) and bool(names(question, words, skipped))
     if not found.untagged:
         words = tag(question, settings.spacy_model) if to_detect and question else []

@@ -19,6 +19,9 @@ _POSSESSIVES = frozenset({"'s", "’s", "'", "’"})
 _LEGAL_FORM = r"(?:corp(?:oration)?|inc(?:orporated)?|co(?:mpany)?|ltd|limited|llc|llp|plc|ag|gmbh|s\.?a|n\.?v)\.?"
 _LEGAL_ENDING = re.compile(rf"(?:^|[ ,&]+){_LEGAL_FORM}$", re.IGNORECASE)
 _LISTING = re.compile(rf"(?:, {_LEGAL_FORM})?(?:,|,? (?:and|or|vs\.?|versus|with|than)) (?:the )?", re.IGNORECASE)
+_LEADS = "the a an any its their our of in on for about with what which many much and -"
+_BEFORE_NOUNS = _POSSESSIVES | set(_LEADS.split())
+
 # Words for the asking itself, which the answering document need not hold.
 _EMPTY_NOUNS = _CALENDAR_WORDS | frozenset(
     {
@@ -74,6 +77,17 @@ def capitals_tell_all(words: Sequence[Word]) -> bool:
     """Whether the names can be told without the words' kinds."""
     unclear = (word.text.lower() for at, word in enumerate(words) if _is_capital_by_place(words, at))
     return uses_capitals(words) and question_words().issuperset(unclear)
+
+
+def with_guessed_nouns(words: Sequence[Word]) -> list[Word]:
+    """Without the tagger, the words after an article, a possessive or the like count as nouns, up to a participle."""
+    guessed: list[Word] = []
+    for before, word in zip([Word("", 0, 0, ""), *words], words, strict=False):
+        goes_on = bool(guessed) and guessed[-1].kind == "NOUN" and not word.text.endswith("ed")
+        telling = word.text.isalnum() and word.text.islower() and word.text not in question_words()
+        is_noun = telling and (goes_on or before.text.lower() in _BEFORE_NOUNS)
+        guessed.append(word._replace(kind="NOUN") if is_noun else word)
+    return guessed
 
 
 def uses_capitals(words: Sequence[Word]) -> bool:

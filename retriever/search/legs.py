@@ -1,7 +1,6 @@
 """Plans the legs of a search, as parameters for the templates in profiles/."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +30,6 @@ class Narrowing:
     filter: Query | None = None
     remainder: str | None = None  # the question without the words that chose the documents
     recent: bool = False
-    finish: Callable[[], None] | None = None  # completes what is only shown of the intents, so it can wait
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,14 +55,7 @@ def apply_intents(request: Request) -> tuple[Intents, Narrowing]:
     _warn_of_cap(request, resolved, intents.applied)
     # With no plain legs beside them, the narrowed ones need the whole question.
     rest = None if request.intents_bind else remainder(request.question.words, _spent_words(resolved, intents.applied))
-
-    def show_terms() -> None:
-        intents.key_terms = _guessed_terms(_detect(request), resolved.entity)
-
-    recent = bool(detected.period and detected.period.recent)
-    return intents, Narrowing(
-        all_of(*clauses.values()), rest, recent, show_terms if resolved.detected.untagged else None
-    )
+    return intents, Narrowing(all_of(*clauses.values()), rest, bool(detected.period and detected.period.recent))
 
 
 def _detect(request: Request, hurry: bool = False) -> Detected:

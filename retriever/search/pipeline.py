@@ -1,9 +1,7 @@
 """A search, from top to bottom."""
 
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import suppress
 
 from retriever.cluster.catalog import READ_ATTEMPTS
 from retriever.errors import ClusterError
@@ -30,8 +28,7 @@ def search(request: Request) -> Result:
 def _search(request: Request) -> Result:
     intents, narrowing = request.run("intents", _intents_while_embedding)
     legs = request.run("embedding", plan_legs, narrowing)
-    with _meanwhile(narrowing.finish):
-        candidates = request.run("legs", rank, legs)
+    candidates = request.run("legs", rank, legs)
     candidates = _after_hops(request, intents, narrowing, candidates)
     candidates = rerank(request, narrowing, candidates)
     fetched = request.run("fetch", fetch, plan_windows(candidates, request.options))
@@ -43,21 +40,13 @@ def _search(request: Request) -> Result:
 
 def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
     options, words = request.options, request.question.words
-    embeds = options.intents != "without_intents" and options.mode != "keyword" and words
-    with _meanwhile(partial(request.vector, words) if embeds else None):
+    if options.intents == "without_intents" or options.mode == "keyword" or not words:
         return apply_intents(request)
-
-
-@contextmanager
-def _meanwhile(task: Callable[[], object] | None) -> Iterator[None]:
-    """Runs `task` beside the block. The thread is this search's alone: a shared pool would hang in a forked process."""
-    if task is None:
-        yield
-        return
+    # A thread for this search alone: a shared pool would hang in a forked process.
     with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(task)
-        yield
-        running.result()
+        intents = pool.submit(apply_intents, request)
+        request.vector(words)
+        return intents.result()
 
 
 # What only some searches need is imported late, so that a command starts sooner.
