@@ -43,9 +43,9 @@ def searches_as_reader():
         yield
         return
     from retriever.cluster.hosts import basic_auth
-    from retriever.cluster.wire import QuietConnection
+    from retriever.cluster.wire import HostConnection
 
-    send = QuietConnection.perform_request
+    send = HostConnection.perform_request
 
     def send_as_either(connection, method, path, *arguments, headers=None, **options):
         is_read = any(endpoint in path for endpoint in ("/_search", "/_msearch", "/_mapping/field"))
@@ -53,7 +53,7 @@ def searches_as_reader():
         return send(connection, method, path, *arguments, headers=headers, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(QuietConnection, "perform_request", send_as_either)
+        patch.setattr(HostConnection, "perform_request", send_as_either)
         yield
 
 

@@ -9,12 +9,11 @@ import orjson
 from opensearchpy import Transport, exceptions
 from opensearchpy.serializer import Serializer
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_random_exponential
-from urllib3 import Timeout
 from urllib3.exceptions import ConnectTimeoutError
 
 from retriever.cluster.failures import explained, is_passing
 from retriever.cluster.hosts import basic_auth, host_of, hosts_of
-from retriever.cluster.wire import QuietConnection
+from retriever.cluster.wire import HostConnection, Limits
 from retriever.errors import ClusterError
 from retriever.settings import Settings
 
@@ -108,9 +107,11 @@ class Connection:
 
     def _send(self, transport: Transport, method: str, path: str, body: Any, params: Any, seconds: float) -> Any:
         seconds = max(seconds, 0.05)
-        # A host that drops packets must leave time for the others. urllib3 sends the body under this limit too.
+        # A host that drops packets must leave time for the others.
         hosts = len(transport.hosts)
-        limits: Any = Timeout(total=seconds, connect=min(_CONNECT_SECONDS, seconds / hosts) if hosts > 1 else seconds)
+        limits: Any = Limits(
+            min(_CONNECT_SECONDS, seconds / hosts) if hosts > 1 else seconds, time.monotonic() + seconds
+        )
         try:
             reply = transport.perform_request(method, path, params, body, timeout=limits)
         except (exceptions.SerializationError, orjson.JSONDecodeError):
@@ -134,6 +135,6 @@ class Connection:
             hosts = hosts_of(self._settings)
         # It repeats nothing itself, but rests a host that failed; one that timed out, only under retry_on_timeout.
         self._transport = transport = Transport(
-            hosts, QuietConnection, serializer=_Json(), max_retries=0, retry_on_timeout=True, pool_maxsize=32
+            hosts, HostConnection, serializer=_Json(), max_retries=0, retry_on_timeout=True
         )
         return transport

@@ -18,7 +18,7 @@ _PORTS = {"https": 443, "http": 80, "": 9200}
 
 
 def basic_auth(user: str, password: str) -> dict[str, str]:
-    """urllib3 would send Latin-1, and OpenSearch reads UTF-8."""
+    """In UTF-8, as OpenSearch reads it."""
     return {"authorization": f"Basic {b64encode(f'{user}:{password}'.encode()).decode()}"}
 
 
@@ -37,6 +37,7 @@ def host_of(url: str) -> dict[str, Any]:
         port = parts.port or _PORTS[parts.scheme]
         if not parts.hostname or parts.scheme not in _PORTS or parts.query or parts.fragment or "@" in parts.path:
             raise ValueError
+        name = parts.hostname.encode("idna").decode()
     except (ValueError, KeyError):
         # Without the URL, which may hold a password.
         raise InputError(
@@ -45,7 +46,7 @@ def host_of(url: str) -> dict[str, Any]:
     if parts.hostname.endswith(".aoss.amazonaws.com"):
         raise InputError(SERVERLESS)
     host = {
-        "host": parts.hostname,
+        "host": name,
         "port": port,
         "use_ssl": parts.scheme == "https",
         "url_prefix": parts.path.strip("/"),
@@ -65,7 +66,7 @@ def _headers(settings: Settings) -> dict[str, str]:
     if not settings.token:
         return {}
     token = settings.token.get_secret_value().strip()
-    if not (token.isascii() and token.isprintable()):  # http.client would refuse it with an error that quotes it
+    if not (token.isascii() and token.isprintable()):  # a line break would start another header
         raise InputError("The token holds a line break or another character that a header cannot carry.")
     return {"authorization": f"Bearer {token}"}
 
