@@ -63,6 +63,11 @@ class Profiles:
         return re.sub(r"{{>\s*([\w ]+?)\s*}}", lambda part: self._compose(part[1], (*within, name)), self._parts[name])
 
 
+def filter_params(where: dict[str, Any] | None) -> dict[str, Any]:
+    """For the templates that include filter.mustache."""
+    return {"has_filter": bool(where), "filter": where}
+
+
 def _read_parts(folder: Path) -> dict[str, str]:
     if not folder.is_dir():
         raise InputError(f"The profiles folder {folder} does not exist.")

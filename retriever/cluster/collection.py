@@ -9,7 +9,7 @@ import json
 import logging
 import secrets
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from retriever.cluster.connection import Connection
@@ -35,6 +35,7 @@ class Collection:
     restricted: bool  # the credential is under document-level security
     fusion_version: Version = OLDEST  # of OpenSearch, on which native fusion was found right
     lineage: str = ""  # the first generation's name: a reindex keeps it, and a drop does not
+    shard_size: int = field(default=0, compare=False)  # objects a shard when it was opened; 0 if restricted
 
     @property
     def write_alias(self) -> str:
@@ -61,13 +62,15 @@ def open_collection(connection: Connection, settings: Settings) -> Collection | 
         index, description, meta = _described(found, settings)
         major, minor = map(int, meta.get("checked_on", "2.19").split("."))
         try:
-            restricted = is_restricted(connection, index)
+            size = _shard_size(connection, index)
         except CollectionMovedError:
             continue
         # After an upgrade the old pipeline may be misread without a word, until `retriever doctor` has probed again.
         native = meta.get("fusion") == "native" and version in (None, (major, minor))
         model, lineage = ModelIdentity(**description["model"]), description.get("lineage") or index
-        return Collection(index, model, description["language"], native, restricted, (major, minor), lineage)
+        return Collection(
+            index, model, description["language"], native, size is None, (major, minor), lineage, size or 0
+        )
     return None
 
 
@@ -108,15 +111,19 @@ def _described(found: dict[str, Any], settings: Settings) -> tuple[str, dict[str
 
 
 def is_restricted(connection: Connection, index: str) -> bool:
-    """No API tells a reader whether document-level security binds it, but the plugin refuses to profile then."""
-    probe = {"size": 0, "profile": True, "query": {"match_none": {}}}
+    return _shard_size(connection, index) is None
+
+
+def _shard_size(connection: Connection, index: str) -> int | None:
+    """None under document-level security. No API tells a reader of that, but the plugin refuses to profile then."""
+    probe = {"size": 0, "profile": True, "track_total_hits": True}
     try:
-        connection.request("POST", f"/{index}/_search", probe, filter_path="took")
+        reply = connection.request("POST", f"/{index}/_search", probe, filter_path="hits.total,_shards.total")
     except ClusterError as error:
         if "DLS" in str(error):
-            return True
+            return None
         raise moved_or(error) from None
-    return False
+    return reply["hits"].get("total", {"value": 0})["value"] // reply["_shards"]["total"]
 
 
 def moved_or(error: ClusterError) -> ClusterError:
@@ -145,8 +152,8 @@ def _fusion_meta(native_on: Version | None) -> dict[str, str]:
 
 def record_fusion(connection: Connection, collection: Collection, native_on: Version | None) -> None:
     found = connection.request("GET", f"/{collection.index}/_mapping/field/kind")
-    field = found[collection.index]["mappings"]["kind"]["mapping"]["kind"] | {"meta": _fusion_meta(native_on)}
-    connection.request("PUT", f"/{collection.index}/_mapping", {"properties": {"kind": field}})
+    kind = found[collection.index]["mappings"]["kind"]["mapping"]["kind"] | {"meta": _fusion_meta(native_on)}
+    connection.request("PUT", f"/{collection.index}/_mapping", {"properties": {"kind": kind}})
 
 
 def fusion_pipeline(profiles: Profiles, version: Version) -> Stored:

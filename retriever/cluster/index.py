@@ -11,26 +11,16 @@ from retriever.cluster.failures import is_passing, refusal
 from retriever.cluster.server import OLDEST
 from retriever.cluster.stored import Query, all_of
 from retriever.errors import ClusterError, CollectionMovedError
-from retriever.profiles import Profiles, Stored
+from retriever.profiles import Profiles, Stored, filter_params
 
 PAGE_SIZE = 1000
 PRIMARIES = "_primary_first"  # under segment replication, a refresh does not wait for the replicas
 _PARTIAL_ATTEMPTS = 3
 _EVERYTHING: Query = {"match_all": {}}
-_REPLY_PARTS = (
-    "timed_out",
-    "_shards",
-    "hits.hits._source",
-    "hits.hits._score",
-    "hits.hits.fields",
-    "hits.hits.matched_queries",
-    "aggregations",
-    "terminated_early",
-)
-_TEMPLATE_REPLY = ",".join(_REPLY_PARTS)
-_MULTI_REPLY = ",".join(f"responses.{part}" for part in (*_REPLY_PARTS, "error", "status"))
+_REPLY_PARTS = ("timed_out", "_shards", "hits.hits", "aggregations", "terminated_early", "error", "status")
+_MULTI_REPLY = ",".join(f"responses.{part}" for part in _REPLY_PARTS)
 _MULTI = "_msearch/template"
-_EMPTY_LEG = {"depth": 0, "legs": [{"listing": True}], "has_filter": True, "filter": {"match_none": {}}}
+_EMPTY_LEG = {"depth": 0, "legs": [{"listing": True}], **filter_params({"match_none": {}})}
 
 
 @dataclass
@@ -79,14 +69,15 @@ class Index:
             named["search_pipeline"] = needs[1].id
         body = {"id": needs[0].id, "params": params}
         try:
-            reply = self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
+            return self._send("_search/template", body, **named)
         except ClusterError as error:
             self._install_missing(error, needs)
-            reply = self._send("_search/template", body, filter_path=_TEMPLATE_REPLY, **named)
-        # Under a new restriction 2.19 refuses a hybrid query. A later version may answer it, with a short k-NN leg.
-        if name == "hybrid" and self.collection.fusion_version > OLDEST and _came_back_short(params, reply):
+            return self._send("_search/template", body, **named)
+
+    def check_short_leg(self) -> None:
+        """Under a new restriction 2.19 refuses a hybrid query. A later version may answer it, with a short k-NN leg."""
+        if self.collection.fusion_version > OLDEST:
             self._check_unchanged()
-        return reply
 
     def template_replies(self, name: str, searches: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """One request for all. A search that fails in it is sent again alone, where it is mended or explained."""
@@ -166,11 +157,6 @@ def check_whole(reply: dict[str, Any]) -> dict[str, Any]:
     if shortfall := _shortfall(reply):
         raise ClusterError(f"OpenSearch answered only in part: {shortfall}. Try again.", kind="partial")
     return reply
-
-
-def _came_back_short(params: dict[str, Any], reply: dict[str, Any]) -> bool:
-    found = sum(any(name.startswith("semantic") for name in hit.get("matched_queries", ())) for hit in hits_of(reply))
-    return _has_semantic_leg(params) and found < params["depth"]
 
 
 def _shortfall(reply: dict[str, Any]) -> str | None:

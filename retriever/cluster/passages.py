@@ -7,7 +7,7 @@ import numpy as np
 
 from retriever.cluster.catalog import current_hits
 from retriever.cluster.index import Index
-from retriever.cluster.stored import PARAGRAPH_FIELDS, Query, all_of, any_of, key_of, to_paragraph
+from retriever.cluster.stored import PARAGRAPH_FIELDS, Query, all_of, any_of, key_of, paragraph_id, to_paragraph
 from retriever.documents import Paragraph
 
 Position = tuple[str, int]  # a document's id, and an offset in it
@@ -31,7 +31,7 @@ def of_document(document_id: str, *clauses: Query) -> Query:
 
 def at_places(places: list[tuple[str, int]]) -> Query:
     """By version and offset."""
-    return {"ids": {"values": [f"{version}.{offset}" for version, offset in places]}}
+    return {"ids": {"values": [paragraph_id(*place) for place in places]}}
 
 
 def headings(index: Index, document_id: str, size: int, first: int) -> list[Paragraph]:

@@ -39,6 +39,10 @@ def key_in(version: str) -> str:
     return version[:KEY_LENGTH]
 
 
+def paragraph_id(version: str, offset: int) -> str:
+    return f"{version}.{offset}"
+
+
 def object_ids(version: str, paragraphs: int) -> list[str]:
     """All that a version may have besides its record."""
     return [f"{version}.{part}" for part in (*range(paragraphs), "original")]

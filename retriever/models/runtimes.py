@@ -76,7 +76,7 @@ class OnnxRuntime:
         self._session = onnxruntime.InferenceSession(_model_file(_ONNX_FILE, folder), options, ["CPUExecutionProvider"])
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        return np.stack([self._encode_one(text) for text in texts])
+        return np.array([self._encode_one(text) for text in texts])
 
     def _encode_one(self, text: str) -> np.ndarray:
         *tokens, closing = self._tokenizer.encode(text).ids

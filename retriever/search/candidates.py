@@ -20,7 +20,8 @@ class Candidate:
     offset: int
     tokens: int
     score: float
-    legs: dict[str, tuple[int, float]] = field(default_factory=dict)  # its rank and score in each leg that found it
+    # The legs that found it, with its rank and score in each unless the fusion was native.
+    legs: dict[str, tuple[int, float] | None] = field(default_factory=dict)
     hop: int = 0
     link: Link | None = None
     entities: list[str] = field(default_factory=list)  # as stored; only a precise search reads them

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from retriever.cluster.stored import key_in, to_info, to_paragraph, unpacked
+from retriever.cluster.stored import key_in, paragraph_id, to_info, to_paragraph, unpacked
 from retriever.documents import DocumentInfo, Paragraph
+from retriever.profiles import filter_params
 from retriever.search.candidates import Place
 from retriever.search.request import Request
 
@@ -58,11 +59,16 @@ def _fetch_into(fetched: Fetched, request: Request, windows: list[dict]) -> None
     expected = [*request.pins.items(), *((key_in(window["version"]), window["version"]) for window in windows)]
     if not expected:
         return
-    keys, where = sorted({key for key, _ in expected}), request.filter
-    params = {"keys": keys, "windows": windows, "size": len(keys) + _size(windows), "scope": request.index.scoped()}
-    for hit in request.index.run_template(
-        "expansion", {**params, "packed": True, "has_filter": bool(where), "filter": where}
-    ):
+    keys = sorted({key for key, _ in expected})
+    params = {
+        "keys": keys,
+        "singles": [paragraph_id(one["version"], one["first"]) for one in windows if one["first"] == one["last"]],
+        "windows": [one for one in windows if one["first"] < one["last"]],
+        "size": len(keys) + _size(windows),
+        "scope": request.index.scoped(),
+        "packed": True,
+    }
+    for hit in request.index.run_template("expansion", params | filter_params(request.filter)):
         stored = unpacked(hit)
         if record := stored.get("record"):
             fetched.documents[record["version"]] = to_info(record)

@@ -1,20 +1,22 @@
 """Runs the legs and fuses their ranks: inside OpenSearch wherever that is right, here otherwise."""
 
+from collections import defaultdict
 from typing import Any
 
 from retriever.errors import ClusterError
-from retriever.profiles import RANK_CONSTANT
+from retriever.profiles import RANK_CONSTANT, filter_params
+from retriever.search.attribution import finders
 from retriever.search.candidates import Candidate, Place, to_candidate
 from retriever.search.legs import Leg
 from retriever.search.request import Request
+from retriever.search.scale import is_large
 
 _MOST_NATIVE_LEGS = 5
 
 
 def rank(request: Request, legs: list[Leg]) -> list[Candidate]:
     """Every candidate of every leg, best first."""
-    where = request.filter
-    shared = {"has_filter": bool(where), "filter": where}
+    shared = filter_params(request.filter)
     candidates = _fuse_natively(request, legs, shared) if _fuses_natively(request, legs) else None
     request.stats["fusion"] = "native" if candidates is not None else "python" if len(legs) > 1 else "none"
     if candidates is None:
@@ -28,32 +30,28 @@ def _fuses_natively(request: Request, legs: list[Leg]) -> bool:
     collection, options = request.index.collection, request.options
     alike = all(leg.weight == 1 and leg.depth == legs[0].depth for leg in legs)
     wanted = options.fusion == "auto" and not options.explain and 1 < len(legs) <= _MOST_NATIVE_LEGS
-    return wanted and alike and collection.native_fusion and not collection.restricted
+    # A hybrid query scores every keyword match, where a leg on its own skips the weak ones.
+    return wanted and alike and collection.native_fusion and not collection.restricted and not is_large(collection)
 
 
 def _fuse_natively(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate] | None:
     """None if the legs together have more clauses than one request may."""
-    depth = legs[0].depth
-    listed = [{**leg.params, "follows": place > 0} for place, leg in enumerate(legs)]
-    params = {**shared, "named": True, "legs": listed, "depth": depth, "size": depth * len(legs)}
+    depth, names = legs[0].depth, [leg.name for leg in legs]
+    unnamed = next((name for name in names if name.startswith("semantic")), names[0])
+    listed = [{**leg.params, "follows": place > 0, "named": leg.name != unnamed} for place, leg in enumerate(legs)]
+    params = {**shared, "legs": listed, "depth": depth, "size": depth * len(legs)}
     try:
         hits = request.index.run_template("hybrid", params)
     except ClusterError as error:
         if "maxClauseCount" in str(error):
             return None
         raise
-    candidates = [to_candidate(hit) for hit in hits]
-    for leg in legs:
-        # A named leg scores whatever it matches, also below its depth.
-        scores = [
-            (hit["matched_queries"][leg.name], at)
-            for at, hit in enumerate(hits)
-            if leg.name in hit.get("matched_queries", ())
-        ]
-        for place, (score, at) in enumerate(sorted(scores, key=lambda pair: -pair[0])[:depth], 1):
-            candidates[at].legs[leg.name] = (place, score)
-    for candidate in candidates:
-        candidate.score = round(candidate.score, 6)
+    candidates = []
+    for hit, found_by in zip(hits, finders(hits, names, unnamed, depth), strict=True):
+        candidates.append(candidate := to_candidate(hit))
+        candidate.score, candidate.legs = round(candidate.score, 6), dict.fromkeys(found_by)
+    if unnamed.startswith("semantic") and sum(unnamed in one.legs for one in candidates) < depth:
+        request.index.check_short_leg()
     return candidates
 
 
@@ -62,13 +60,14 @@ def _fuse_here(request: Request, legs: list[Leg], shared: dict[str, Any]) -> lis
         "single", [{**shared, "legs": [leg.params], "depth": leg.depth} for leg in legs]
     )
     fused: dict[Place, Candidate] = {}
-    weights = {leg.name: leg.weight for leg in legs}
+    sums: dict[Place, float] = defaultdict(float)
     for leg, hits in zip(legs, lists, strict=True):
         for place, found in enumerate(map(to_candidate, hits), 1):
-            fused.setdefault(found.place, found).legs[leg.name] = (place, found.score)
+            candidate = fused.setdefault(found.place, found)
+            candidate.legs[leg.name] = (place, found.score)
+            sums[found.place] += leg.weight / (RANK_CONSTANT + place)
     for candidate in fused.values():
-        shares = (weights[name] / (RANK_CONSTANT + place) for name, (place, _) in candidate.legs.items())
-        candidate.score = round(sum(shares), 6)
+        candidate.score = round(sums[candidate.place], 6)
     return [candidate for candidate in fused.values() if candidate.score]
 
 

@@ -9,6 +9,7 @@ import orjson
 from retriever.cluster.stored import Query, all_of
 from retriever.mappings import identifier_pattern, question_words
 from retriever.search.request import Request
+from retriever.search.scale import graph_candidates, shortlist
 from retriever.search.stages import origin_of, recency_stage, semantic_stage
 from retriever.syntax import parse, ranking_query
 from retriever.text import words_of
@@ -82,7 +83,10 @@ class _Planner:
     depth: int
 
     def keyword(self) -> Leg:
-        return self._leg("keyword", self._keyword_params(), self.selection)
+        params = self._keyword_params()
+        if (length := shortlist(self.request.index.collection, self.depth)) and self._has_mild_recency():
+            params["shortlist"] = length
+        return self._leg("keyword", params, self.selection)
 
     def exact(self, codes: list[str]) -> Leg:
         phrases = [{"match_phrase": {"words": code}} for code in codes]
@@ -102,7 +106,7 @@ class _Planner:
             "vector": orjson.dumps(request.vector(given.text or self.text), option=orjson.OPT_SERIALIZE_NUMPY)[
                 1:-1
             ].decode(),
-            "num_candidates": max(given.num_candidates, depth),
+            "num_candidates": max(given.num_candidates or graph_candidates(request.index.collection), depth),
             "min_score": (1 + threshold) / 2 if threshold > 0 else 0,
             "exact_scoring": request.index.collection.restricted,
         }
@@ -126,6 +130,13 @@ class _Planner:
         if selection:
             params |= {"narrowed": True, "narrowing": selection}
         return Leg(name, params, self.depth)
+
+    def _has_mild_recency(self) -> bool:
+        """The default's. Whoever asks for more may want a weak match from yesterday above every strong one."""
+        stage = recency_stage(self.request, self.number)
+        if not stage or stage.template != "recency_boost" or self.recent:
+            return False
+        return stage.arguments.weight is None and stage.arguments.query_score_mode == "multiply"
 
     def _recency(self, share: float) -> dict[str, Any]:
         if not (stage := recency_stage(self.request, self.number)):

@@ -44,9 +44,11 @@ def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
         return apply_intents(request)
     # A thread for this search alone: a shared pool would hang in a forked process.
     with ThreadPoolExecutor(1) as pool:
-        intents = pool.submit(apply_intents, request)
-        request.vector(words)
-        return intents.result()
+        # The model gives up the interpreter's lock at once, so it starts first.
+        embedding = pool.submit(request.vector, words)
+        found = apply_intents(request)
+        embedding.result()
+        return found
 
 
 # What only some searches need is imported late, so that a command starts sooner.

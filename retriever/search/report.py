@@ -71,7 +71,7 @@ def _source_hits(hits: list[Candidate], fetched: Fetched) -> list[SourceHits]:
 
 
 def _explanation(request: Request, result: Result, hits: list[Candidate]) -> dict[str, Any]:
-    legs = [{name: {"rank": rank, "score": score} for name, (rank, score) in hit.legs.items()} for hit in hits]
+    legs = [{name: {"rank": at[0], "score": at[1]} for name, at in hit.legs.items() if at} for hit in hits]
     return {
         "intents": result.intents,
         "requests": request.index.requests,

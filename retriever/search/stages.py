@@ -29,7 +29,7 @@ class Semantic(_Arguments):
     text: str | None = Field(default=None, min_length=1)
     filter_query: str = ""
     k: int | None = Field(default=None, ge=1, le=1000)
-    num_candidates: int = Field(default=100, ge=1, le=10_000)
+    num_candidates: int | None = Field(default=None, ge=1, le=10_000)
     knn_boost: float = Field(default=1, ge=0, le=1000)
     similarity_threshold: float | None = Field(default=None, ge=-1, le=1)
 

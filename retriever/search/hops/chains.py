@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,9 +34,13 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
     beam: dict[Chain, float] = {(): 1.0}
     for length in range(LONGEST):
         if 0 < length <= MOST_HOPS:
-            follow(beam)
-            features = Features(pool)
-        features.prepare(beam)
+            with ThreadPoolExecutor(1) as thread:  # the model works while the cluster does
+                prepared = thread.submit(features.prepare, beam)
+                follow(beam)
+                features = Features(pool)
+                prepared.result()
+        else:
+            features.prepare(beam)
         taken = [_step(pool, features, weights, chain, chance) for chain, chance in beam.items()]
         steps += taken
         if not (beam := _likeliest(taken)):

@@ -11,7 +11,7 @@ import numpy as np
 from retriever.ingest.entities import find_names
 from retriever.mappings import question_words
 from retriever.search.hops.links import Links
-from retriever.search.hops.pool import Chain, Pool, spaced
+from retriever.search.hops.pool import Chain, Pool, products, spaced
 
 NEED_THE_MODEL = ("meaning", "stop_meaning")
 _BEST_HITS, _TOP_HITS = 3, 10
@@ -26,7 +26,7 @@ class Features:
         self._scores = scores / (scores.max(axis=0).sum() or 1)
         self._holds, self._term_weights = self._scores > 0, self._scores.max(axis=0)
         self._vectors = np.array([passage.vector for passage in passages])
-        alike = self._vectors @ self._vectors.T
+        alike = products(self._vectors, self._vectors)
         self._alike = (alike - alike.mean()) / (1.001 - alike.mean())
 
         documents, offsets = pool.documents(), np.array([passage.candidate.offset for passage in passages])
@@ -57,7 +57,7 @@ class Features:
         coverage, gain = self._holds @ weights / (weights.sum() + 0.05), _beyond(self._scores, members)
         # Likeness counts for a paragraph, but little against it: the next step is often on another topic.
         alike = self._alike[members].max(axis=0, initial=0)
-        still_missing = (~self._holds & missing) @ self._scores.T
+        still_missing = products((~self._holds & missing).astype(float), self._scores)
         return {
             "rank": self._ranked * first,
             "rank_in_focus": np.log(self._ranked + 0.05) * self._focus * (1 - links.name),

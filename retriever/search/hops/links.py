@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from retriever.search.hops.pool import Chain, Pool
+from retriever.search.hops.pool import Chain, Pool, products
 
 _WORDS_BEFORE, _STEM = 5, 5
 
@@ -47,7 +47,7 @@ class Links:
     def onward(self, chain: Chain) -> np.ndarray:
         """Between any two paragraphs, by the names that the chain lacks."""
         fresh = self._incidence[:, ~self._incidence[list(chain)].any(axis=0)]
-        return np.sqrt(np.minimum(fresh @ fresh.T, 1)) * (self._documents[:, None] != self._documents)
+        return np.sqrt(np.minimum(products(fresh, fresh), 1)) * (self._documents[:, None] != self._documents)
 
     def bridge(self, origin: int, target: int) -> Bridge | None:
         """The name that best explains a step."""

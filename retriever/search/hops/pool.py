@@ -22,6 +22,11 @@ def spaced(text: str) -> str:
     return f" {' '.join(text.split() if plain else words_of(text))} "
 
 
+def products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """rows @ others.T, a row at a time. Given all at once, BLAS starts threads that spin on long after the work."""
+    return np.matvec(others, rows)
+
+
 @dataclass
 class Passage:
     candidate: Candidate  # with the first ranking's score, or 0 where only a hop found it

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import regex
 
-from retriever.cluster.stored import Query, all_of
+from retriever.cluster.stored import Query, all_of, paragraph_id
 from retriever.ingest.entities import MAX_SUBJECT_WORDS, SUBJECT
 from retriever.mappings import question_words
+from retriever.profiles import filter_params
 from retriever.search.candidates import Candidate, Place
 from retriever.search.hops.pool import Chain, Passage, Pool, spaced
 from retriever.search.request import Request
@@ -62,12 +63,11 @@ class Reader:
     def _read(self, wanted: list[Place], chains: list[dict[str, Any]], size: int) -> None:
         params = {
             "size": size,
-            "wanted": [_id(*place) for place in wanted],
-            "known": [_id(*passage.candidate.place) for passage in self.pool.passages],
+            "wanted": [paragraph_id(*place) for place in wanted],
+            "known": [paragraph_id(*passage.candidate.place) for passage in self.pool.passages],
             "chains": chains,
             "terms": self.pool.terms,
-            "has_filter": bool(self._filter),
-            "filter": self._filter,
+            **filter_params(self._filter),
         }
         self.pool.passages += map(self._passage, self._request.index.run_template("hop", params))
 
@@ -84,10 +84,6 @@ class Reader:
             _unit(source["vector"]),
             self._favour_intents and any(leg.endswith("_with_intents") for leg in candidate.legs),
         )
-
-
-def _id(version: str, offset: int) -> str:
-    return f"{version}.{offset}"
 
 
 def _unit(values: Any) -> np.ndarray:
