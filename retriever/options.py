@@ -25,7 +25,8 @@ def _names(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-Texts = Annotated[list[str], BeforeValidator(_listed)]
+# Only a string with a bound is checked for lone surrogates, which no request can carry.
+Texts = Annotated[list[Annotated[str, Field(min_length=0)]], BeforeValidator(_listed)]
 
 
 class SearchOptions(BaseModel):

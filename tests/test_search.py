@@ -195,6 +195,12 @@ def test_native_and_python_fusion_agree(hundred, intents):
         assert [hit.score for hit in usual.hits] == pytest.approx([hit.score for hit in python.hits], abs=2e-6)
 
 
+@pytest.mark.parametrize("options", [{"sources": ["a\ud800"]}, {"facet_filter": {"a": ["\ud800"]}}])
+def test_broken_unicode_in_a_list_is_refused_by_name(hundred, options):
+    with pytest.raises(InputError, match=f"Bad option {next(iter(options))}"):
+        hundred.search("pump", **options)
+
+
 def test_three_shards_get_the_fusion_of_their_whole_legs(make_retriever):
     sharded = make_retriever(shards=3)
     sharded.add(notes(100))
