@@ -9,7 +9,7 @@ from retriever.search.attribution import finders
 from retriever.search.candidates import Candidate, Place, to_candidate
 from retriever.search.legs import Leg
 from retriever.search.request import Request
-from retriever.search.scale import is_large
+from retriever.search.scale import is_large, is_level
 
 _MOST_NATIVE_LEGS = 5
 
@@ -55,13 +55,22 @@ def _fuse_natively(request: Request, legs: list[Leg], shared: dict[str, Any]) ->
     return candidates
 
 
+def _ranked_lists(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    def search(leg: Leg, **changes: Any) -> dict[str, Any]:
+        return {**shared, "legs": [leg.params | changes], "depth": leg.depth}
+
+    lists = request.index.run_templates("single", list(map(search, legs)))
+    for at, leg in enumerate(legs):
+        # Among thousands of equal matches, such as daily reports, recency alone decides and has to see them all.
+        if leg.params.get("shortlist") and is_level([hit["_score"] for hit in lists[at]], leg.depth):
+            lists[at] = request.index.run_template("single", search(leg, shortlist=False))
+    return lists
+
+
 def _fuse_here(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate]:
-    lists = request.index.run_templates(
-        "single", [{**shared, "legs": [leg.params], "depth": leg.depth} for leg in legs]
-    )
     fused: dict[Place, Candidate] = {}
     sums: dict[Place, float] = defaultdict(float)
-    for leg, hits in zip(legs, lists, strict=True):
+    for leg, hits in zip(legs, _ranked_lists(request, legs, shared), strict=True):
         for place, found in enumerate(map(to_candidate, hits), 1):
             candidate = fused.setdefault(found.place, found)
             candidate.legs[leg.name] = (place, found.score)

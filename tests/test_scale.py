@@ -1,0 +1,87 @@
+"""What a search does differently in a large collection, on a small one that counts as large."""
+
+import random
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from retriever import Document
+from retriever.search import scale
+
+NOW = datetime(2026, 8, 19, tzinfo=UTC)
+DAYS = 700  # more than a shortlist holds
+WORDS = [f"{one}{other}" for one in ("kiln", "loom", "ferry", "valve", "orchard") for other in ("yard", "shed", "gate")]
+
+
+@pytest.fixture(scope="module")
+def archive(make_shared_retriever):
+    """A report a day, always the same, and notes whose words and lengths vary."""
+    retriever, chance = make_shared_retriever(now=NOW, intents="without_intents"), random.Random(0)
+    dates = [NOW - timedelta(days=DAYS - day) for day in range(DAYS)]
+    retriever.add(
+        Document(f"report {date:%F}", "The backup finished without errors.", created_at=date) for date in dates
+    )
+    retriever.add(
+        Document(f"note {n}", " ".join(chance.choices(WORDS, k=chance.randint(3, 25))), created_at=date)
+        for n, date in enumerate(dates)
+    )
+    return retriever
+
+
+@pytest.fixture
+def count_as_large(archive, monkeypatch):
+    archive.backend.forget()
+    return lambda: monkeypatch.setattr(scale, "LARGE", 4 * DAYS)  # a record and a paragraph for each document
+
+
+def sent(result):
+    bodies = (request["body"] for request in result.explanation["requests"])
+    searches = (search for body in bodies for search in (body if isinstance(body, list) else [body]))
+    return [leg for search in searches for leg in search.get("params", {}).get("legs", ())]
+
+
+@pytest.mark.parametrize("options", [{}, {"filter": "$item_created_at>2024-10-01"}, {"syntax": True}])
+def test_the_shortlist_gives_the_ranking_and_scores_of_the_whole_leg(archive, count_as_large, options):
+    def search(question):
+        return archive.search(question, mode="keyword", top_k=50, explain=True, **options)
+
+    questions = [" ".join(random.Random(seed).sample(WORDS, 3)) for seed in range(5)]
+    whole = list(map(search, questions))
+    count_as_large()
+    for before, after in zip(whole, map(search, questions), strict=True):
+        assert [leg.get("shortlist") for leg in sent(before) + sent(after)] == [None, 500]
+        assert after.explanation["hits"] == before.explanation["hits"]
+
+
+def test_the_newest_of_more_equal_matches_than_a_shortlist_holds_wins(archive, count_as_large):
+    count_as_large()
+    hits = archive.search("backup errors", mode="keyword", top_k=2).hits
+    assert [hit.document_id for hit in hits] == ["report 2026-08-18", "report 2026-08-17"]
+
+
+@pytest.mark.parametrize("profile", ["recency_boost weight:20", "recency_boost query_score_mode:sum", "none"])
+def test_only_the_mild_default_boost_is_shortlisted(archive, count_as_large, profile):
+    count_as_large()
+    legs = sent(archive.search("kilnyard", mode="keyword", recency_profile=profile, explain=True))
+    assert [leg.get("shortlist") for leg in legs] == [None]
+
+
+def test_the_legs_of_a_large_collection_run_apart_and_agree(archive, count_as_large):
+    before = archive.search("kilnyard loomgate ferryshed")
+    count_as_large()
+    after = archive.search("kilnyard loomgate ferryshed")
+    assert after.stats["fusion"] == "python"
+    assert [(hit.chunk_id, hit.legs) for hit in after.hits] == [(hit.chunk_id, hit.legs) for hit in before.hits]
+
+
+@pytest.mark.parametrize(("size", "candidates"), [(0, 100), (200_000, 100), (600_000, 300), (50_000_000, 500)])
+def test_the_graph_search_widens_with_the_shard(archive, size, candidates):
+    assert scale.graph_candidates(replace(archive.backend.index().collection, shard_size=size)) == candidates
+
+
+def test_reading_in_order_stops_at_a_full_page(archive):
+    """By the index's sort, without which grep would check every match in the collection."""
+    query, order = {"wildcard": {"folded": "*backup*"}}, ["document_id", "offset"]
+    [shard] = archive.backend.index().search(query, size=5, sort=order, profile=True)["profile"]["shards"]
+    assert 5 <= shard["searches"][0]["query"][0]["breakdown"]["next_doc_count"] < DAYS / 4
