@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from retriever import Document
+from retriever.cluster import lookup
 from retriever.search import scale
 
 NOW = datetime(2026, 8, 19, tzinfo=UTC)
@@ -78,6 +79,17 @@ def test_the_legs_of_a_large_collection_run_apart_and_agree(archive, count_as_la
 @pytest.mark.parametrize(("size", "candidates"), [(0, 100), (200_000, 100), (600_000, 300), (50_000_000, 500)])
 def test_the_graph_search_widens_with_the_shard(archive, size, candidates):
     assert scale.graph_candidates(replace(archive.backend.index().collection, shard_size=size)) == candidates
+
+
+def test_a_common_label_value_hides_neither_a_rare_one_nor_its_own_period(retriever, monkeypatch):
+    text = "The audit found no faults."
+    retriever.add(Document(f"a{n}", text, created_at="2020-03-01", labels={"office": "Zurich"}) for n in range(12))
+    retriever.add([Document("z", text, created_at="2024-03-01", labels={"office": "Zurich", "vendor": "Norvane"})])
+    monkeypatch.setattr(lookup, "_MOST_RECORDS", 3)
+    result = retriever.search("What did the audit find for Zurich and Norvane in 2024?")
+    assert result.intents.facets == {"office": ["Zurich"], "vendor": ["Norvane"]}
+    assert {"date_range", "facet_filter"} <= set(result.intents.applied)
+    assert (result.hits[0].document_id, result.stats["requests"]) == ("z", 4)
 
 
 def test_reading_in_order_stops_at_a_full_page(archive):

@@ -9,6 +9,7 @@ from retriever.cluster.stored import PARAGRAPHS, Query, all_of
 
 MOST_DOCUMENTS = 500
 MOST_PARAGRAPHS = 5000
+_MOST_RECORDS = 5000
 _OPENING_PARAGRAPHS = 2
 
 
@@ -55,17 +56,38 @@ def look_up(
         {"phrase": text, "most_documents": MOST_DOCUMENTS, "most_paragraphs": MOST_PARAGRAPHS} for text in phrases
     ]
     searches += [{"probe": True, "clause": all_of(PARAGRAPHS, clause)} for clause in probes.values()]
-    searches += [{"facets": True, "runs": values}] if (values := sorted(runs)) else []
+    searches += [_label_search(values)] if (values := set(runs)) else []
     shared = {"scope": index.scoped(where), "dated": bool(period), "period": period}
     replies = iter(index.template_replies("lookup", [shared | search for search in searches]) if searches else ())
     findings = Findings({text: _mentions(next(replies)) for text in phrases})
     findings.met = {name for name in probes if _buckets(next(replies))}
-    for bucket in _buckets(next(replies)) if values else ():
-        findings.labels += [
-            label for hit in bucket["examples"]["hits"]["hits"] for label in hit["_source"]["record"]["labels"]
-        ]
-        findings.values_in_period |= {bucket["key"]} if _in_period(bucket) else set()
+    if values:
+        _find_labels(findings, index, shared, values, next(replies))
     return findings
+
+
+def _label_search(values: set[str]) -> dict[str, Any]:
+    return {"facets": True, "runs": sorted(values), "most_records": _MOST_RECORDS}
+
+
+def _find_labels(
+    findings: Findings, index: Index, shared: dict[str, Any], values: set[str], reply: dict[str, Any]
+) -> None:
+    """A value that most documents have, such as pdf, uses up the cap. What that left open is then asked without it."""
+    buckets = _buckets(reply)
+    examples = (hit for bucket in buckets for hit in bucket["examples"]["hits"]["hits"])
+    findings.labels += [label for hit in examples for label in hit["_source"]["record"]["labels"]]
+    findings.values_in_period |= {bucket["key"] for bucket in buckets if _in_period(bucket)}
+    if not (reply.get("terminated_early") and buckets):
+        return
+    rest = values - {bucket["key"] for bucket in buckets}
+    unsure = [bucket["key"] for bucket in buckets if not _in_period(bucket)]
+    searches = [{"probe": True, "clause": all_of({"term": {"facets": one}}, shared["period"])} for one in unsure]
+    searches += [_label_search(rest)] if rest else []
+    replies = iter(index.template_replies("lookup", [shared | search for search in searches]))
+    findings.values_in_period |= {one for one in unsure if _buckets(next(replies))}
+    if rest:
+        _find_labels(findings, index, shared, rest, next(replies))
 
 
 def _buckets(reply: dict[str, Any]) -> list[dict[str, Any]]:
