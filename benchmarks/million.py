@@ -1,6 +1,7 @@
 """Times every kind of call on a small collection and on one of a million paragraphs. Prints a Markdown table."""
 
 import itertools
+import random
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +20,8 @@ from retriever.evaluation import index_set, load_set
 
 LONG_DOCUMENT = "long"
 LONG_PARAGRAPHS = 7000  # of a 1,000-page annual report
-RECALL_QUESTIONS = 20
+RECALL_QUESTIONS = 50
+WARM_UP_SEARCHES = 500
 
 
 def add_long_document(retriever: Retriever, documents: list[Stored]) -> None:
@@ -39,6 +41,11 @@ def calls(retriever: Retriever, copies: int, narrow: str, folder: Path) -> dict[
         (folder / "note.txt").write_text(f"{question} {next(edits)}")
         assert not retriever.sync(folder / "note.txt", source="notes", move=True).failed
 
+    def list_sources(_: str) -> None:
+        index = retriever.backend.index()
+        index.connection.request("POST", f"/{index.collection.index}/_cache/clear", request="true")
+        tools.list_sources()
+
     return {
         "search": retriever.search,
         "search without intents": lambda question: retriever.search(question, intents="without_intents"),
@@ -47,7 +54,8 @@ def calls(retriever: Retriever, copies: int, narrow: str, folder: Path) -> dict[
         "precise search": lambda question: retriever.search(question, strategy="precise"),
         "grep": lambda question: tools.grep(pattern=max(question.split(), key=len)[1:]),
         "list a page of documents": lambda _: tools.list_documents(),
-        "list the sources": lambda _: tools.list_sources(),
+        "list the documents with a word": lambda question: tools.list_documents(query=max(question.split(), key=len)),
+        "list the sources": list_sources,
         "summarize 1,000 pages": lambda _: tools.summarize_document(document_name=LONG_DOCUMENT),
         "sync one changed file": sync_one_file,
     }
@@ -101,7 +109,9 @@ def main(
         add_long_document(retriever, documents)
         print(f"{name}: {describe(retriever, questions[:RECALL_QUESTIONS])}", flush=True)
     print("\n| call | small, median ms | million, median ms | million, p95 ms |\n| --- | ---: | ---: | ---: |")
-    unasked = itertools.cycle(questions[RECALL_QUESTIONS:])
+    unasked = itertools.cycle(random.Random(0).sample(questions, len(questions)))
+    openings = [" ".join(own[0]["text"].split()[:15]) for _, own in documents[:WARM_UP_SEARCHES] if own]
+    race({name: retriever.search for name, retriever in retrievers.items()}, [openings])
     with tempfile.TemporaryDirectory() as folder:
         by_size = {name: calls(retriever, copies[name], narrow, Path(folder)) for name, retriever in retrievers.items()}
         for kind in by_size["small"]:

@@ -14,7 +14,8 @@ from retriever.evaluation import load_set
 def main(
     folders: Annotated[list[Path], typer.Argument(help="The first set gives the corpus; all give questions.")],
     only: Annotated[list[str] | None, typer.Option(help=f"Run only this one of {', '.join(ROWS)}.")] = None,
-    questions: Annotated[int, typer.Option(min=1, help="Timed questions a row, after as many to warm up.")] = 100,
+    questions: Annotated[int, typer.Option(min=1, help="Timed questions a row.")] = 100,
+    warm_up: Annotated[int, typer.Option(min=1, help="Questions before those. A JVM compiles as it runs.")] = 500,
     ingest_documents: Annotated[int, typer.Option(min=1, help="The size of the ingest row.")] = 1500,
     scale: Annotated[int, typer.Option(min=2, help="Copies of the corpus in the scale row.")] = 10,
     retriever_command: Annotated[str, typer.Option(help="Ours in the process row: a base install's.")] = "retriever",
@@ -28,7 +29,7 @@ def main(
         raise typer.BadParameter("the first set must hold its texts, not name files")
     unasked = sorted({question.text for dataset in datasets for question in dataset.questions})
     random.Random(0).shuffle(unasked)
-    bench = Bench(datasets[0], iter(unasked), questions, ingest_documents, scale, retriever_command)
+    bench = Bench(datasets[0], iter(unasked), questions, warm_up, ingest_documents, scale, retriever_command)
     comparisons = []
     print(TABLE_HEAD)
     for name in only or ROWS:

@@ -34,6 +34,7 @@ class Bench:
     dataset: LabelledSet
     unasked: Iterator[str]
     questions: int
+    warm_up_questions: int
     ingest_documents: int
     scale: int
     retriever_command: str
@@ -63,7 +64,7 @@ class Bench:
         race(contestants, [list(islice(self._openings, count))])
 
     def compare(self, title: str, contestants: Contestants) -> Comparison:
-        self.warm_up(contestants, self.questions)
+        self.warm_up(contestants, self.warm_up_questions)
         return Comparison(title, race(contestants, in_blocks(self.take(self.questions), QUESTIONS_A_TURN)))
 
     def against_haystack(self, options: dict[str, object], depth: int, window: int) -> Contestants:
@@ -132,6 +133,12 @@ def scale(bench: Bench) -> Comparison:
         return bench.compare(f"Our defaults at {bench.scale} times the paragraphs (perturbed vectors)", contestants)
 
 
+def precise(bench: Bench) -> Comparison:
+    search = bench.ours.search
+    contestants: Contestants = {"retriever": search, "retriever, precise": partial(search, strategy="precise")}
+    return bench.compare("Our defaults, fast and precise", contestants)
+
+
 def process(bench: Bench) -> Comparison:
     user, password = credentials()
     # Offline, or Haystack's time would include asking the hub about a model that it already has.
@@ -150,4 +157,4 @@ def process(bench: Bench) -> Comparison:
     return Comparison("A whole process, with the node up", race(contestants, in_blocks(bench.take(PROCESS_RUNS), 1)))
 
 
-ROWS = {row.__name__: row for row in (expansion, defaults, hybrid, clients, ingest, scale, process)}
+ROWS = {row.__name__: row for row in (expansion, defaults, hybrid, clients, ingest, scale, precise, process)}

@@ -43,6 +43,7 @@ class Profiles:
         self._parts = _read_parts(_FOLDER)
         own = _read_parts(own_folder) if own_folder else {}
         self.own_names = frozenset(own.keys() - self._parts.keys())
+        self.replaces_built_in = len(own) > len(self.own_names)
         self._parts |= own
         for kind, built_in in _BUILT_IN.items():
             sections = (

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from retriever.search.attribution import finders
+from retriever.search.attribution import attribute
 
 DEPTH = 50
 NAMES = ["keyword", "semantic", "keyword_with_intents", "semantic_with_intents", "exact"]
@@ -29,17 +29,15 @@ def test_without_ties_every_leg_is_right(seed):
     chance, names = random.Random(seed), NAMES[: 2 + seed % 4]
     matches = {name: chance.sample(range(150), chance.choice([0, 3, 50, 140])) for name in names}
     hits, truth = fused({name: {hit: chance.random() for hit in own} for name, own in matches.items()})
-    assert finders(hits, names, "semantic", DEPTH) == truth
+    assert attribute(hits, names, "semantic", DEPTH) == (truth, set())
 
 
-def test_a_tie_from_top_to_bottom_is_no_sign_of_the_other_leg():
-    hits, truth = fused({"keyword": dict.fromkeys(range(50), 7.0), "semantic": {0: 0.9, 48: 0.8, 99: 0.7}})
-    assert finders(hits, NAMES[:2], "semantic", DEPTH) == truth
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_under_any_ties_a_hit_has_a_leg_and_none_that_it_does_not_match(seed):
-    chance = random.Random(seed)
-    hits, _ = fused({name: {hit: chance.randint(1, 3) for hit in chance.sample(range(150), 90)} for name in NAMES})
-    for hit, legs in zip(hits, finders(hits, NAMES, "semantic", DEPTH), strict=True):
-        assert legs and set(legs) <= {"semantic", *hit["matched_queries"]}
+@pytest.mark.parametrize("seed", range(40))
+def test_under_ties_a_hit_is_right_or_said_to_be_in_doubt(seed):
+    chance, names = random.Random(seed), NAMES[: 2 + seed % 4]
+    levels = chance.choice([3, 30, 300])
+    matches = {name: chance.sample(range(150), 90) for name in names}
+    hits, truth = fused({name: {hit: chance.randint(1, levels) for hit in own} for name, own in matches.items()})
+    legs, doubtful = attribute(hits, names, "semantic", DEPTH)
+    sure = set(range(len(hits))) - doubtful
+    assert sure and [legs[at] for at in sure] == [truth[at] for at in sure]

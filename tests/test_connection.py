@@ -154,7 +154,15 @@ def test_settings_that_cannot_work_are_refused(settings, advice):
 
 
 @pytest.mark.parametrize(
-    "url", [f"https://ann:{SECRET}/x@host", f"https://ann:12/{SECRET}@host", "ftp://host", "http://"]
+    "url",
+    [
+        f"https://ann:{SECRET}/x@host",
+        f"https://ann:12/{SECRET}@host",
+        "ftp://host",
+        "http://",
+        "http://a b",
+        "http://a..b",
+    ],
 )
 def test_a_malformed_url_is_refused_without_being_quoted(url):
     with pytest.raises(InputError, match="not of the form") as caught:

@@ -11,7 +11,7 @@ from retriever.cluster import lookup
 from retriever.search import scale
 
 NOW = datetime(2026, 8, 19, tzinfo=UTC)
-DAYS = 700  # more than a shortlist holds
+DAYS = 700
 WORDS = [f"{one}{other}" for one in ("kiln", "loom", "ferry", "valve", "orchard") for other in ("yard", "shed", "gate")]
 
 
@@ -31,15 +31,27 @@ def archive(make_shared_retriever):
 
 
 @pytest.fixture
-def count_as_large(archive, monkeypatch):
-    archive.backend.forget()
-    return lambda: monkeypatch.setattr(scale, "LARGE", 4 * DAYS)  # a record and a paragraph for each document
+def count_as_large(monkeypatch):
+    def count(shortlist=100):
+        monkeypatch.setattr(scale, "LARGE", 0)
+        monkeypatch.setattr(scale, "_SHORTLIST_DEPTHS", shortlist // 50)
+
+    return count
 
 
-def sent(result):
+def shortlisted(result):
+    """For each leg that was sent."""
     bodies = (request["body"] for request in result.explanation["requests"])
     searches = (search for body in bodies for search in (body if isinstance(body, list) else [body]))
-    return [leg for search in searches for leg in search.get("params", {}).get("legs", ())]
+    return ["shortlist" in search["params"] for search in searches if "legs" in search.get("params", ())]
+
+
+def test_a_collection_knows_its_size(make_retriever):
+    retriever = make_retriever(shards=2)
+    retriever.add(Document(str(n), "A note.") for n in range(10))
+    retriever.backend.forget()
+    collection = retriever.backend.index().collection
+    assert (collection.shards, collection.shard_size) == (2, 10)  # a record and a paragraph for each document
 
 
 @pytest.mark.parametrize("options", [{}, {"filter": "$item_created_at>2024-10-01"}, {"syntax": True}])
@@ -49,23 +61,49 @@ def test_the_shortlist_gives_the_ranking_and_scores_of_the_whole_leg(archive, co
 
     questions = [" ".join(random.Random(seed).sample(WORDS, 3)) for seed in range(5)]
     whole = list(map(search, questions))
-    count_as_large()
+    count_as_large(shortlist=300)  # of about 600 matches
     for before, after in zip(whole, map(search, questions), strict=True):
-        assert [leg.get("shortlist") for leg in sent(before) + sent(after)] == [None, 500]
+        assert (shortlisted(before), shortlisted(after)) == ([False], [True])
         assert after.explanation["hits"] == before.explanation["hits"]
 
 
-def test_the_newest_of_more_equal_matches_than_a_shortlist_holds_wins(archive, count_as_large):
+@pytest.mark.parametrize("shards", [1, 2])
+@pytest.mark.parametrize(("days_apart", "stronger"), [(1, 0), (7, 12), (30, 40)])
+def test_the_newest_of_more_equal_matches_than_a_shortlist_holds_wins(
+    make_retriever, count_as_large, shards, days_apart, stronger
+):
+    retriever = make_retriever(now=NOW, intents="without_intents", mode="keyword", shards=shards)
+    dates = [NOW - timedelta(days=days_apart * age) for age in range(250)]
+    retriever.add(Document(f"{date:%F}", "The backup finished without errors.", created_at=date) for date in dates)
+    retriever.add(Document(f"strong {n}", "Backup errors, backup errors.") for n in range(stronger))
+    before = retriever.search("backup errors", top_k=50)
     count_as_large()
-    hits = archive.search("backup errors", mode="keyword", top_k=2).hits
-    assert [hit.document_id for hit in hits] == ["report 2026-08-18", "report 2026-08-17"]
+    after = retriever.search("backup errors", top_k=50, explain=True)
+    assert shortlisted(after) == [True, False]
+    assert after.hits == before.hits
+    assert shards > 1 or after.hits[stronger].document_id == "2026-08-19"  # each shard has its own word statistics
 
 
 @pytest.mark.parametrize("profile", ["recency_boost weight:20", "recency_boost query_score_mode:sum", "none"])
-def test_only_the_mild_default_boost_is_shortlisted(archive, count_as_large, profile):
+def test_only_the_default_boost_is_shortlisted(archive, count_as_large, profile):
     count_as_large()
-    legs = sent(archive.search("kilnyard", mode="keyword", recency_profile=profile, explain=True))
-    assert [leg.get("shortlist") for leg in legs] == [None]
+    assert shortlisted(archive.search("kilnyard", mode="keyword", recency_profile=profile, explain=True)) == [False]
+
+
+def test_an_operators_own_leg_still_binds(archive, make_shared_retriever, count_as_large, tmp_path):
+    leg = '{"bool": {"must": {{> keyword}}, "must_not": {"match": {"text": "errors"}} }}'
+    (tmp_path / "leg.mustache").write_text(leg)
+    count_as_large(shortlist=1000)
+    assert (
+        make_shared_retriever(archive.collection, profiles_folder=tmp_path).search("backup", mode="keyword").hits == []
+    )
+
+
+@pytest.mark.parametrize("question", ["backup errors", "kilnyard loomgate ferryshed", "backup kilnyard in 2025"])
+def test_an_unnamed_leg_is_told_as_a_named_one_is(archive, monkeypatch, question):
+    named = archive.search(question, intents="optional")
+    monkeypatch.setattr(scale, "SMALL", 0)
+    assert archive.search(question, intents="optional").hits == named.hits
 
 
 def test_the_legs_of_a_large_collection_run_apart_and_agree(archive, count_as_large):

@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 import pytest
 from opensearchpy import exceptions
 
+from retriever.cluster import wire
+from retriever.cluster.hosts import host_of
 from retriever.cluster.wire import HostConnection, Limits
 
 BODY = '{"text": "Zürich"}'.encode()
@@ -87,3 +89,35 @@ def test_a_name_cannot_add_to_the_request():
     assert sockets[0][0].split(b"\r\n")[0] == (
         b"POST /%C3%A4%20b%3Fc%23%0D%0Ax:%20y/_search?routing=a%26b%3D%0D%0A HTTP/1.1"
     )
+
+
+def test_a_prefix_is_sent_as_it_was_written():
+    with answering(SIZED) as (connection, sockets, _):
+        connection.url_prefix = "/" + host_of("http://host/a;v=1/t=x+y/$z%20/100%")["url_prefix"]
+        send(connection)
+    assert sockets[0][0].startswith(b"POST /a;v=1/t=x+y/$z%20/100%25/ ")
+
+
+def test_an_interrupt_while_a_reply_is_parsed_stays_an_interrupt(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(wire._Reply, "on_body", interrupted)
+    with answering(SIZED) as (connection, _, _), pytest.raises(KeyboardInterrupt):
+        send(connection)
+
+
+def test_credentials_that_cannot_be_refreshed_are_a_passing_failure():
+    def sign(*_):
+        raise RuntimeError("expired")
+
+    with pytest.raises(exceptions.ConnectionError, match="expired"):
+        send(HostConnection(http_auth=sign))
+
+
+def test_a_forked_process_opens_a_socket_of_its_own(monkeypatch):
+    with answering(SIZED, requests_a_socket=2) as (connection, sockets, _):
+        send(connection)
+        monkeypatch.setattr(wire.os, "getpid", lambda: -1)
+        send(connection)
+    assert [len(requests) for requests in sockets] == [1, 1]

@@ -35,7 +35,9 @@ class Collection:
     restricted: bool  # the credential is under document-level security
     fusion_version: Version = OLDEST  # of OpenSearch, on which native fusion was found right
     lineage: str = ""  # the first generation's name: a reindex keeps it, and a drop does not
-    shard_size: int = field(default=0, compare=False)  # objects a shard when it was opened; 0 if restricted
+    # When it was opened. A restricted credential is told neither.
+    shards: int = field(default=1, compare=False)
+    shard_size: int = field(default=0, compare=False)  # in objects
 
     @property
     def write_alias(self) -> str:
@@ -62,15 +64,13 @@ def open_collection(connection: Connection, settings: Settings) -> Collection | 
         index, description, meta = _described(found, settings)
         major, minor = map(int, meta.get("checked_on", "2.19").split("."))
         try:
-            size = _shard_size(connection, index)
+            size = _size(connection, index)
         except CollectionMovedError:
             continue
         # After an upgrade the old pipeline may be misread without a word, until `retriever doctor` has probed again.
         native = meta.get("fusion") == "native" and version in (None, (major, minor))
         model, lineage = ModelIdentity(**description["model"]), description.get("lineage") or index
-        return Collection(
-            index, model, description["language"], native, size is None, (major, minor), lineage, size or 0
-        )
+        return Collection(index, model, description["language"], native, not size, (major, minor), lineage, *size or ())
     return None
 
 
@@ -111,11 +111,13 @@ def _described(found: dict[str, Any], settings: Settings) -> tuple[str, dict[str
 
 
 def is_restricted(connection: Connection, index: str) -> bool:
-    return _shard_size(connection, index) is None
+    return _size(connection, index) is None
 
 
-def _shard_size(connection: Connection, index: str) -> int | None:
-    """None under document-level security. No API tells a reader of that, but the plugin refuses to profile then."""
+def _size(connection: Connection, index: str) -> tuple[int, int] | None:
+    """The shards and the objects in each, or None under document-level security.
+
+    No API tells a reader whether that binds it, but the plugin refuses to profile then."""
     probe = {"size": 0, "profile": True, "track_total_hits": True}
     try:
         reply = connection.request("POST", f"/{index}/_search", probe, filter_path="hits.total,_shards.total")
@@ -123,7 +125,8 @@ def _shard_size(connection: Connection, index: str) -> int | None:
         if "DLS" in str(error):
             return None
         raise moved_or(error) from None
-    return reply["hits"].get("total", {"value": 0})["value"] // reply["_shards"]["total"]
+    shards = reply["_shards"]["total"]
+    return shards, reply.get("hits", {}).get("total", {}).get("value", 0) // shards
 
 
 def moved_or(error: ClusterError) -> ClusterError:

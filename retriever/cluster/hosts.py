@@ -1,5 +1,6 @@
 """How the cluster's hosts are reached: their addresses, TLS and credentials, as opensearch-py takes them."""
 
+import re
 import ssl
 from base64 import b64encode
 from typing import Any
@@ -38,6 +39,8 @@ def host_of(url: str) -> dict[str, Any]:
         if not parts.hostname or parts.scheme not in _PORTS or parts.query or parts.fragment or "@" in parts.path:
             raise ValueError
         name = parts.hostname.encode("idna").decode()
+        if " " in name or not name.isprintable():
+            raise ValueError
     except (ValueError, KeyError):
         # Without the URL, which may hold a password.
         raise InputError(
@@ -49,7 +52,7 @@ def host_of(url: str) -> dict[str, Any]:
         "host": name,
         "port": port,
         "use_ssl": parts.scheme == "https",
-        "url_prefix": parts.path.strip("/"),
+        "url_prefix": re.sub("%(?![0-9A-Fa-f]{2})", "%25", parts.path.strip("/")),
     }
     if parts.username:
         return host | {"headers": basic_auth(unquote(parts.username), unquote(parts.password or ""))}

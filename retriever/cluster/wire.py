@@ -5,6 +5,7 @@ and logs bodies, which hold documents. Here urllib3 opens the socket and httptoo
 """
 
 import logging
+import os
 import socket
 import ssl
 import time
@@ -23,6 +24,7 @@ from urllib3.exceptions import HTTPError, InsecureRequestWarning
 
 _MOST_IDLE = 32
 _READ_BYTES = 65_536
+_PATH_SIGNS = "/%,*:!$&'()+;=@"
 _log = logging.getLogger("retriever.cluster")
 
 Signer = Callable[[str, str, bytes | None], Mapping[str, str]]
@@ -57,6 +59,8 @@ class _Reply:
                     raise ConnectionResetError("The host closed the connection before it had answered.")
                 else:
                     self.is_whole = True
+        except httptools.HttpParserCallbackError as error:  # Ctrl-C, if it comes during a callback
+            raise error.__context__ or error from None
         finally:
             del self._parser  # or the cycle would keep the body in memory
 
@@ -78,6 +82,7 @@ class HostConnection(Connection):
         super().__init__(**host)
         self._tls, self._sign = ssl_context, http_auth
         self._idle: deque[HTTPConnection] = deque()
+        self._process = os.getpid()
         # As a signature for AWS has it: without the scheme's own port.
         authority = self.host.partition("://")[2].removesuffix(":443" if self.use_ssl else ":80")
         self.headers |= {"host": authority, "accept-encoding": "identity"}
@@ -93,8 +98,11 @@ class HostConnection(Connection):
         headers: Mapping[str, str] | None = None,
     ) -> tuple[int, dict[str, str], bytes]:
         """`timeout` holds the Limits."""
-        target = quote(self.url_prefix + url, safe="/%,*:") + (f"?{urlencode(params, safe=',')}" if params else "")
-        signed = self._sign(method, self.host + target, body) if self._sign else {}
+        target = quote(self.url_prefix + url, safe=_PATH_SIGNS) + (f"?{urlencode(params, safe=',')}" if params else "")
+        try:
+            signed = self._sign(method, self.host + target, body) if self._sign else {}
+        except Exception as error:  # such as credentials that could not be refreshed
+            raise _unanswered(error) from None
         fields = self.headers | {name.lower(): value for name, value in {**(headers or {}), **signed}.items()}
         fields["content-length"] = str(len(body or b""))
         lines = (f"{method} {target} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", "")
@@ -129,7 +137,8 @@ class HostConnection(Connection):
                     warnings.warn(warning, InsecureRequestWarning, stacklevel=1)
             sock: Any = link.sock
             sock.settimeout(limits.left())
-            with suppress(BrokenPipeError, ConnectionResetError):  # a host may refuse a large body before it has it all
+            # A host may refuse a large body before it has it all.
+            with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
                 sock.sendall(message)
             reply.read(sock, limits)
         finally:
@@ -139,6 +148,9 @@ class HostConnection(Connection):
                 link.close()
 
     def _idle_link(self) -> HTTPConnection | None:
+        if self._process != os.getpid():  # after a fork, parent and child would read each other's replies
+            self.close()
+            self._process = os.getpid()
         with suppress(IndexError):
             while not (link := self._idle.pop()).is_connected:
                 link.close()

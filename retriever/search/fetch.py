@@ -39,9 +39,11 @@ def _windows(places: Iterable[Place]) -> list[dict]:
             and (last["version"], last["last"]) == (version, offset - 1)
             and offset - last["first"] < _MOST_PARAGRAPHS // 2
         ):
-            last["last"] = offset
+            last |= {"last": offset, "only_id": False}
         else:
-            windows.append({"version": version, "first": offset, "last": offset})
+            windows.append(
+                {"version": version, "first": offset, "last": offset, "only_id": paragraph_id(version, offset)}
+            )
     return windows
 
 
@@ -60,15 +62,8 @@ def _fetch_into(fetched: Fetched, request: Request, windows: list[dict]) -> None
     if not expected:
         return
     keys = sorted({key for key, _ in expected})
-    params = {
-        "keys": keys,
-        "singles": [paragraph_id(one["version"], one["first"]) for one in windows if one["first"] == one["last"]],
-        "windows": [one for one in windows if one["first"] < one["last"]],
-        "size": len(keys) + _size(windows),
-        "scope": request.index.scoped(),
-        "packed": True,
-    }
-    for hit in request.index.run_template("expansion", params | filter_params(request.filter)):
+    params = {"keys": keys, "windows": windows, "size": len(keys) + _size(windows), "scope": request.index.scoped()}
+    for hit in request.index.run_template("expansion", {**params, "packed": True, **filter_params(request.filter)}):
         stored = unpacked(hit)
         if record := stored.get("record"):
             fetched.documents[record["version"]] = to_info(record)

@@ -5,11 +5,11 @@ from typing import Any
 
 from retriever.errors import ClusterError
 from retriever.profiles import RANK_CONSTANT, filter_params
-from retriever.search.attribution import finders
+from retriever.search.attribution import attribute
 from retriever.search.candidates import Candidate, Place, to_candidate
 from retriever.search.legs import Leg
 from retriever.search.request import Request
-from retriever.search.scale import is_large, is_level
+from retriever.search.scale import is_large, is_small, proven, shortlist_params
 
 _MOST_NATIVE_LEGS = 5
 
@@ -36,34 +36,43 @@ def _fuses_natively(request: Request, legs: list[Leg]) -> bool:
 
 def _fuse_natively(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate] | None:
     """None if the legs together have more clauses than one request may."""
-    depth, names = legs[0].depth, [leg.name for leg in legs]
-    unnamed = next((name for name in names if name.startswith("semantic")), names[0])
-    listed = [{**leg.params, "follows": place > 0, "named": leg.name != unnamed} for place, leg in enumerate(legs)]
-    params = {**shared, "legs": listed, "depth": depth, "size": depth * len(legs)}
+    semantic = next((leg.name for leg in legs if leg.name.startswith("semantic")), None)
     try:
-        hits = request.index.run_template("hybrid", params)
+        candidates = _run_hybrid(request, legs, shared, None if is_small(request.index.collection) else semantic)
     except ClusterError as error:
         if "maxClauseCount" in str(error):
             return None
         raise
-    candidates = []
-    for hit, found_by in zip(hits, finders(hits, names, unnamed, depth), strict=True):
-        candidates.append(candidate := to_candidate(hit))
-        candidate.score, candidate.legs = round(candidate.score, 6), dict.fromkeys(found_by)
-    if unnamed.startswith("semantic") and sum(unnamed in one.legs for one in candidates) < depth:
+    if semantic and sum(semantic in one.legs for one in candidates) < legs[0].depth:
         request.index.check_short_leg()
     return candidates
 
 
-def _ranked_lists(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[list[dict[str, Any]]]:
-    def search(leg: Leg, **changes: Any) -> dict[str, Any]:
-        return {**shared, "legs": [leg.params | changes], "depth": leg.depth}
+def _run_hybrid(request: Request, legs: list[Leg], shared: dict[str, Any], unnamed: str | None) -> list[Candidate]:
+    depth = legs[0].depth
+    listed = [{**leg.params, "follows": place > 0, "named": leg.name != unnamed} for place, leg in enumerate(legs)]
+    hits = request.index.run_template("hybrid", {**shared, "legs": listed, "depth": depth, "size": depth * len(legs)})
+    found = attribute(hits, [leg.name for leg in legs], unnamed, depth)
+    if any(at < request.options.top_k for at in found.doubtful):
+        return _run_hybrid(request, legs, shared, None)
+    candidates = list(map(to_candidate, hits))
+    for candidate, names in zip(candidates, found.legs, strict=True):
+        candidate.score, candidate.legs = round(candidate.score, 6), dict.fromkeys(names)
+    return candidates
 
-    lists = request.index.run_templates("single", list(map(search, legs)))
+
+def _ranked_lists(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[list[dict[str, Any]]]:
+    index = request.index
+    whole = [{**shared, "legs": [leg.params], "depth": leg.depth} for leg in legs]
+    searches = [
+        search | shortlist_params(index.collection, leg.depth) if leg.most_boost else search
+        for leg, search in zip(legs, whole, strict=True)
+    ]
+    lists = index.run_templates("single", searches)
     for at, leg in enumerate(legs):
-        # Among thousands of equal matches, such as daily reports, recency alone decides and has to see them all.
-        if leg.params.get("shortlist") and is_level([hit["_score"] for hit in lists[at]], leg.depth):
-            lists[at] = request.index.run_template("single", search(leg, shortlist=False))
+        if leg.most_boost:
+            best = proven(lists[at], leg.depth, leg.most_boost)
+            lists[at] = index.run_template("single", whole[at]) if best is None else best
     return lists
 
 

@@ -1,7 +1,7 @@
 """Plans the legs of a search, as parameters for the templates in profiles/."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -9,7 +9,7 @@ import orjson
 from retriever.cluster.stored import Query, all_of
 from retriever.mappings import identifier_pattern, question_words
 from retriever.search.request import Request
-from retriever.search.scale import graph_candidates, shortlist
+from retriever.search.scale import graph_candidates, is_large
 from retriever.search.stages import origin_of, recency_stage, semantic_stage
 from retriever.syntax import parse, ranking_query
 from retriever.text import words_of
@@ -40,6 +40,7 @@ class Leg:
     depth: int
     weight: float = 1
     threshold: float = 0
+    most_boost: float | None = None  # the most that recency multiplies a score by, if a shortlist pays
 
 
 def plan_legs(request: Request, narrowing: Narrowing, depth: int = DEPTH) -> list[Leg]:
@@ -83,10 +84,10 @@ class _Planner:
     depth: int
 
     def keyword(self) -> Leg:
-        params = self._keyword_params()
-        if (length := shortlist(self.request.index.collection, self.depth)) and self._has_mild_recency():
-            params["shortlist"] = length
-        return self._leg("keyword", params, self.selection)
+        leg = self._leg("keyword", self._keyword_params(), self.selection)
+        if is_large(self.request.index.collection) and self._has_default_recency():
+            return replace(leg, most_boost=1 + 2 * _RECENCY_WEIGHT)  # the bell and the slope
+        return leg
 
     def exact(self, codes: list[str]) -> Leg:
         phrases = [{"match_phrase": {"words": code}} for code in codes]
@@ -131,12 +132,12 @@ class _Planner:
             params |= {"narrowed": True, "narrowing": selection}
         return Leg(name, params, self.depth)
 
-    def _has_mild_recency(self) -> bool:
-        """The default's. Whoever asks for more may want a weak match from yesterday above every strong one."""
+    def _has_default_recency(self) -> bool:
+        """A stronger boost could nearly always lift a weak match, and an operator's template may do anything."""
         stage = recency_stage(self.request, self.number)
-        if not stage or stage.template != "recency_boost" or self.recent:
+        if not stage or stage.template != "recency_boost" or self.request.index.profiles.replaces_built_in:
             return False
-        return stage.arguments.weight is None and stage.arguments.query_score_mode == "multiply"
+        return not self.recent and stage.arguments.weight is None and stage.arguments.query_score_mode == "multiply"
 
     def _recency(self, share: float) -> dict[str, Any]:
         if not (stage := recency_stage(self.request, self.number)):

@@ -1,6 +1,5 @@
 """A search, from top to bottom."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from retriever.cluster.catalog import READ_ATTEMPTS
@@ -15,6 +14,7 @@ from retriever.search.report import report
 from retriever.search.request import Request
 from retriever.search.rerank import rerank
 from retriever.search.sections import build_sections, plan_windows
+from retriever.search.threads import in_background
 
 
 def search(request: Request) -> Result:
@@ -42,13 +42,11 @@ def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
     options, words = request.options, request.question.words
     if options.intents == "without_intents" or options.mode == "keyword" or not words:
         return apply_intents(request)
-    # A thread for this search alone: a shared pool would hang in a forked process.
-    with ThreadPoolExecutor(1) as pool:
-        # The model gives up the interpreter's lock at once, so it starts first.
-        embedding = pool.submit(request.vector, words)
-        found = apply_intents(request)
-        embedding.result()
-        return found
+    # The model gives up the interpreter's lock at once, so it starts first.
+    embedding = in_background(lambda: request.vector(words))
+    found = apply_intents(request)
+    embedding.result()
+    return found
 
 
 # What only some searches need is imported late, so that a command starts sooner.

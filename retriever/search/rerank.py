@@ -1,10 +1,8 @@
 """Has a reranker order the best candidates. Whatever goes wrong with it, the first order stands."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, wait
-from contextvars import copy_context
+from concurrent.futures import wait
 from dataclasses import replace
-from threading import Thread
 
 from retriever.errors import ModelError
 from retriever.models.rerankers import choose_reranker
@@ -13,6 +11,7 @@ from retriever.search.fetch import Fetched, fetch
 from retriever.search.fusion import rank
 from retriever.search.legs import DEPTH, Narrowing, plan_legs
 from retriever.search.request import Request
+from retriever.search.threads import in_background
 
 SHORTLIST = 100
 _HEAD = 5  # a chain that precise put among this many hits stays among them
@@ -59,16 +58,7 @@ def _reading(candidate: Candidate, fetched: Fetched) -> str:
 
 
 def _in_time(job: Callable[[], list[int]], seconds: float) -> list[int]:
-    """On a daemon thread, since a pool's would keep the process from ending while a reranker hangs."""
-    outcome: Future[list[int]] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(job())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=copy_context().run, args=(run,), name="rerank", daemon=True).start()
+    outcome = in_background(job)
     if not wait([outcome], seconds).done:
         raise ModelError(f"It timed out after {seconds:g} s. Raise endpoint_timeout to wait longer.")
     return outcome.result()

@@ -1,31 +1,42 @@
-"""What keeps a search fast and its recall high as a collection grows."""
+"""What keeps a search fast and its recall high as a collection grows. Sizes are paragraphs and documents a shard."""
+
+from typing import Any
 
 from retriever.cluster.collection import Collection
 
-# Paragraphs and documents a shard, from which passing over weak keyword matches saves more than it costs.
+# Below this, running the semantic leg again to name its hits costs next to nothing.
+SMALL = 5_000
+# From this, passing over weak keyword matches saves more than it costs.
 LARGE = 50_000
-_SHORTLIST_DEPTHS, _LONGEST_SHORTLIST = 10, 10_000
-_TOP, _NEARLY_EQUAL = 10, 0.98
+_SHORTLIST_DEPTHS, _LONGEST_SHORTLIST = 15, 10_000
+_MARK = 1e20  # the factor on the score of a shortlist's last match, which sets it apart from any real score
 _CANDIDATES, _OBJECTS_A_CANDIDATE = (100, 500), 2000
+
+
+def is_small(collection: Collection) -> bool:
+    return collection.shard_size < SMALL
 
 
 def is_large(collection: Collection) -> bool:
     return collection.shard_size >= LARGE
 
 
-def shortlist(collection: Collection, depth: int) -> int | None:
-    """How many of the best keyword matches a mild recency boost reorders, or None for all.
-
-    Lucene skips matches that cannot reach the top, but not under a boost that it cannot bound."""
-    return min(_SHORTLIST_DEPTHS * depth, _LONGEST_SHORTLIST) if is_large(collection) else None
-
-
-def is_level(scores: list[float], depth: int) -> bool:
-    """Whether a leg's scores hardly fall from its top to its end. More of the same may then lie past the shortlist."""
-    return len(scores) == depth > _TOP and scores[-1] >= _NEARLY_EQUAL * scores[_TOP - 1]
-
-
 def graph_candidates(collection: Collection) -> int:
     """A larger graph needs a wider search to find the same share of the nearest vectors."""
     fewest, most = _CANDIDATES
     return min(max(collection.shard_size // _OBJECTS_A_CANDIDATE, fewest), most)
+
+
+def shortlist_params(collection: Collection, depth: int) -> dict[str, Any]:
+    """For single.mustache. Lucene skips matches that cannot reach the top, but not under a boost that it cannot bound.
+
+    So only the best matches are boosted. Each shard also returns the last of those, marked, with its bare score."""
+    length = min(_SHORTLIST_DEPTHS * depth, _LONGEST_SHORTLIST)
+    return {"shortlist": {"length": length, "boosted": length - 1, "mark": _MARK}, "depth": depth + collection.shards}
+
+
+def proven(hits: list[dict[str, Any]], depth: int, most_boost: float) -> list[dict[str, Any]] | None:
+    """A shortlist's best hits, or None if the boost could have lifted a match from beyond it among them."""
+    lasts = [hit["_score"] / _MARK for hit in hits if hit["_score"] > _MARK**0.5]
+    best = hits[len(lasts) :][:depth]
+    return None if lasts and max(lasts) * most_boost > best[-1]["_score"] else best

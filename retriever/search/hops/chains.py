@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from retriever.search.hops.features import Features
 from retriever.search.hops.pool import Chain, Pool
+from retriever.search.threads import in_background
 
 BEAM = 4
 LONGEST = 4  # paragraphs in a chain
@@ -34,11 +35,10 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
     beam: dict[Chain, float] = {(): 1.0}
     for length in range(LONGEST):
         if 0 < length <= MOST_HOPS:
-            with ThreadPoolExecutor(1) as thread:  # the model works while the cluster does
-                prepared = thread.submit(features.prepare, beam)
-                follow(beam)
-                features = Features(pool)
-                prepared.result()
+            prepared = in_background(partial(features.prepare, beam))  # the model works while the cluster does
+            follow(beam)
+            features = Features(pool)
+            prepared.result()
         else:
             features.prepare(beam)
         taken = [_step(pool, features, weights, chain, chance) for chain, chance in beam.items()]
