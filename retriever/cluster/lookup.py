@@ -13,7 +13,7 @@ _MOST_RECORDS = 5000
 _OPENING_PARAGRAPHS = 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # a search makes up to thousands, and frozen ones take longer
 class Mention:
     count: int
     first: int  # the offset of the first paragraph that has the phrase, or -1 for the title

@@ -10,7 +10,7 @@ SMALL = 5_000
 LARGE = 50_000
 _SHORTLIST_DEPTHS, _LONGEST_SHORTLIST = 15, 10_000
 _MARK = 1e20  # the factor on the score of a shortlist's last match, which sets it apart from any real score
-_CANDIDATES, _OBJECTS_A_CANDIDATE = (100, 500), 2000
+_CANDIDATES, _OBJECTS_A_CANDIDATE = (100, 1000), 1200
 
 
 def is_small(collection: Collection) -> bool:
