@@ -21,7 +21,7 @@ from retriever.evaluation import index_set, load_set
 LONG_DOCUMENT = "long"
 LONG_PARAGRAPHS = 7000  # of a 1,000-page annual report
 RECALL_QUESTIONS = 50
-WARM_UP_SEARCHES = 500
+WARM_UP_SEARCHES = 1000
 
 
 def add_long_document(retriever: Retriever, documents: list[Stored]) -> None:

@@ -15,7 +15,7 @@ def main(
     folders: Annotated[list[Path], typer.Argument(help="The first set gives the corpus; all give questions.")],
     only: Annotated[list[str] | None, typer.Option(help=f"Run only this one of {', '.join(ROWS)}.")] = None,
     questions: Annotated[int, typer.Option(min=1, help="Timed questions a row.")] = 100,
-    warm_up: Annotated[int, typer.Option(min=1, help="Questions before those. A JVM compiles as it runs.")] = 500,
+    warm_up: Annotated[float, typer.Option(min=0, help="Seconds for each contestant before a row.")] = 25,
     ingest_documents: Annotated[int, typer.Option(min=1, help="The size of the ingest row.")] = 1500,
     scale: Annotated[int, typer.Option(min=2, help="Copies of the corpus in the scale row.")] = 10,
     retriever_command: Annotated[str, typer.Option(help="Ours in the process row: a base install's.")] = "retriever",

@@ -4,11 +4,12 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from peers import with_haystack
@@ -34,7 +35,7 @@ class Bench:
     dataset: LabelledSet
     unasked: Iterator[str]
     questions: int
-    warm_up_questions: int
+    warm_up_seconds: float
     ingest_documents: int
     scale: int
     retriever_command: str
@@ -52,7 +53,7 @@ class Bench:
     @cached_property
     def _openings(self) -> Iterator[str]:
         """Warm-up questions: the first words of documents, which saves the real questions for the clock."""
-        return iter(dict.fromkeys(" ".join((row.text or row.id).split()[:15]) for row in self.dataset.documents))
+        return cycle(dict.fromkeys(" ".join((row.text or row.id).split()[:15]) for row in self.dataset.documents))
 
     def take(self, count: int) -> list[str]:
         questions = list(islice(self.unasked, count))
@@ -60,11 +61,16 @@ class Bench:
             raise InputError("The questions ran out, and none may repeat. Name more sets, or lower --questions.")
         return questions
 
-    def warm_up(self, contestants: Contestants, count: int) -> None:
-        race(contestants, [list(islice(self._openings, count))])
+    def warm_up(self, contestants: Contestants, seconds: float) -> None:
+        """The node's JVM compiles as it runs, and takes a thousand searches or so to reach its pace."""
+        for search in contestants.values():
+            search(next(self._openings))  # which loads its models
+            until = time.monotonic() + seconds
+            while time.monotonic() < until:
+                search(next(self._openings))
 
     def compare(self, title: str, contestants: Contestants) -> Comparison:
-        self.warm_up(contestants, self.warm_up_questions)
+        self.warm_up(contestants, self.warm_up_seconds)
         return Comparison(title, race(contestants, in_blocks(self.take(self.questions), QUESTIONS_A_TURN)))
 
     def against_haystack(self, options: dict[str, object], depth: int, window: int) -> Contestants:
@@ -99,7 +105,7 @@ def hybrid(bench: Bench) -> Comparison:
 
 def clients(bench: Bench) -> Comparison:
     contestants = bench.against_haystack({"intents": "without_intents"}, depth=50, window=WINDOW)
-    bench.warm_up(contestants, 2 * CLIENTS)
+    bench.warm_up(contestants, bench.warm_up_seconds / 5)
     questions = bench.take(2 * bench.questions)
     timings = race(contestants, in_blocks(questions, bench.questions), CLIENTS)
     return Comparison(f"Hybrid with expansion, no intents, {CLIENTS} clients", timings, (len(questions), "searches"))
@@ -153,7 +159,7 @@ def process(bench: Bench) -> Comparison:
             raise InputError(f"{shlex.join(command)} failed:\n{finished.stderr}")
 
     contestants: Contestants = {"retriever": partial(run, ours), "Haystack": partial(run, haystack)}
-    bench.warm_up(contestants, 1)
+    bench.warm_up(contestants, 0)
     return Comparison("A whole process, with the node up", race(contestants, in_blocks(bench.take(PROCESS_RUNS), 1)))
 
 

@@ -30,11 +30,16 @@ _SETTINGS = {
 _JVM_OPTIONS = (
     "-XX:+UseParallelGC",  # no concurrent threads or write barriers to compete with embedding for a few cores
     "-XX:MetaspaceSize=256m",  # spares the full collections that loading classes would set off
-    # Code that runs once a request is compiled after 20 requests, not 200. A young node then answers a fifth sooner.
+    # This node is mostly young. Code that runs once a request is compiled after 20 requests and optimized after 250,
+    # not after 200 and 5,000.
     "-XX:Tier0InvokeNotifyFreqLog=3",
     "-XX:Tier3InvocationThreshold=20",
     "-XX:Tier3MinInvocationThreshold=10",
     "-XX:Tier3CompileThreshold=200",
+    "-XX:Tier3InvokeNotifyFreqLog=6",
+    "-XX:Tier4InvocationThreshold=250",
+    "-XX:Tier4MinInvocationThreshold=30",
+    "-XX:Tier4CompileThreshold=750",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
     "--add-modules=jdk.incubator.vector",  # SIMD for Lucene's vector distances
