@@ -26,6 +26,11 @@ def identifier_pattern() -> re.Pattern[str]:
     return re.compile(_read("settings")["analysis"]["tokenizer"]["identifiers"]["pattern"])
 
 
+@cache
+def splits_compounds(language: str) -> bool:
+    return _read("languages")[language].get("compounds", False)
+
+
 def index_definition(settings: Settings, dimension: int, description: str) -> dict[str, Any]:
     index_settings, mappings = _read("settings"), _read("paragraphs")
     fields = mappings["properties"]
@@ -60,6 +65,6 @@ def _set_language(analysis: dict[str, Any], fields: dict[str, Any], name: str) -
             # These stemmers need the accents, so folding comes after them.
             at = steps.index("asciifolding")
             steps[at : at + 2] = [*filter(None, [language.get("normalizer")]), "stems", "asciifolding"]
-    if language.get("compounds"):
+    if splits_compounds(name):
         parts = {"type": "text", "analyzer": "compound_parts", "search_analyzer": "question", "index_options": "freqs"}
         fields["words"]["fields"]["parts"] = parts

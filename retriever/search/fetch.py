@@ -11,6 +11,7 @@ from retriever.search.request import Request
 
 # OpenSearch returns 10,000 hits at most, and takes 1,024 clauses, of which a window is two.
 _MOST_PARAGRAPHS, _MOST_WINDOWS = 9000, 200
+_SHORT_WINDOW = 6
 
 
 class StaleVersionError(Exception):
@@ -39,11 +40,12 @@ def _windows(places: Iterable[Place]) -> list[dict]:
             and (last["version"], last["last"]) == (version, offset - 1)
             and offset - last["first"] < _MOST_PARAGRAPHS // 2
         ):
-            last |= {"last": offset, "only_id": False}
+            last["last"] = offset
         else:
-            windows.append(
-                {"version": version, "first": offset, "last": offset, "only_id": paragraph_id(version, offset)}
-            )
+            windows.append({"version": version, "first": offset, "last": offset})
+    for window in windows:
+        if len(offsets := range(window["first"], window["last"] + 1)) <= _SHORT_WINDOW:
+            window["ids"] = [paragraph_id(window["version"], offset) for offset in offsets]
     return windows
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from retriever.cluster.stored import Query, all_of
-from retriever.mappings import identifier_pattern, question_words
+from retriever.mappings import identifier_pattern, question_words, splits_compounds
 from retriever.search.request import Request
 from retriever.search.scale import graph_candidates, is_large
 from retriever.search.stages import origin_of, recency_stage, semantic_stage
@@ -122,8 +122,13 @@ class _Planner:
         if not all(term.plain for term in question.terms):
             return {"keyword": True, "has_ranking": True, "ranking": ranking_query(question)}
         text = _within_clause_limit(self.text, self.request)
-        # "The Who" and "to be or not to be" have no other words.
-        return {"keyword": True, "question": text, "keep_all_words": question_words().issuperset(words_of(text))}
+        return {
+            "keyword": True,
+            "question": text,
+            "keep_all_words": question_words().issuperset(words_of(text)),  # "The Who" has no other words
+            "no_identifiers": not identifier_pattern().search(text),
+            "no_compounds": not splits_compounds(self.request.index.collection.language),
+        }
 
     def _leg(self, kind: str, params: dict[str, Any], selection: Query | None, recency_share: float = 1) -> Leg:
         name = f"{kind}_with_intents" if self.number else kind

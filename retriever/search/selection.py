@@ -78,8 +78,13 @@ class _Plan:
 
     def buy(self, *places: Place) -> bool:
         """All of them or none."""
-        costs = [self._cost(place) if place[1] >= 0 else None for place in places if place not in self._paid]
-        if None in costs or (total := sum(filter(None, costs))) > self._left:
+        total = 0
+        for place in places:
+            if place not in self._paid:
+                if place[1] < 0 or (cost := self._cost(place)) is None:
+                    return False
+                total += cost
+        if total > self._left:
             return False
         self._left -= total
         self._paid.update(places)
@@ -93,7 +98,8 @@ class _Plan:
         return self.spans[-1]
 
     def widen(self, span: Span, step: int) -> bool:
-        return self._stretch(span, span.beyond(step)[1])
+        place = span.beyond(step)
+        return self._take(span, place[1], [place])
 
     def join_cluster(self, one: Candidate, reach: int) -> bool:
         near = (span for span in self.spans if span.grows and span.best.version == one.version)
@@ -101,6 +107,9 @@ class _Plan:
 
     def _stretch(self, span: Span, to: int) -> bool:
         added = [(span.best.version, offset) for offset in (*range(to, span.first), *range(span.last + 1, to + 1))]
+        return self._take(span, to, added)
+
+    def _take(self, span: Span, to: int, added: list[Place]) -> bool:
         if not (self.owned.isdisjoint(added) and self.buy(*added)):
             return False
         self.owned.update(added)
