@@ -80,7 +80,7 @@ class SearchOptions(BaseModel):
         default="recency_boost", description='The recency template and arguments, by stage. "none" turns it off.'
     )
     fusion: Literal["auto", "python"] = Field(
-        default="auto", description="auto fuses inside OpenSearch wherever that is right."
+        default="auto", description="auto fuses inside OpenSearch wherever that is right, except in a large collection."
     )
 
     images: bool = Field(default=False, description="Also return the relevant pages of the top documents as images.")
