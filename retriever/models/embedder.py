@@ -47,8 +47,8 @@ class Embedder:
         vectors = self.runtime.encode(texts)
         if vectors.shape[1] != self.identity.dimension:
             raise _other_model(self.identity, f"one that gives {vectors.shape[1]} dimensions")
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        if not (np.isfinite(lengths).all() and lengths.all()):
+        lengths = np.sqrt(np.vecdot(vectors, vectors))[:, None]
+        if not all(0 < length < np.inf for length in lengths.flat):
             raise RefusedTextError(f"{self.identity.name} gave a vector that is zero or not a number.")
         return np.rint(vectors * (VECTOR_LENGTH / lengths)).astype(np.int16)
 

@@ -81,8 +81,9 @@ class OnnxRuntime:
     def _encode_one(self, text: str) -> np.ndarray:
         *tokens, closing = self._tokenizer.encode(text).ids
         ids = np.array([[*tokens[: self.max_tokens - 1], closing]], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return self._session.run(None, feed)[0][0].mean(axis=0)
+        zeros = np.zeros(ids.shape, np.int64)
+        [[states]] = self._session.run(None, {"input_ids": ids, "attention_mask": zeros + 1, "token_type_ids": zeros})
+        return states.sum(axis=0) / len(states)
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))

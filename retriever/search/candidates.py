@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 Place = tuple[str, int]  # a document's version, and an offset in it
+Legs = dict[str, tuple[int, float] | None]  # those that found it, with its rank and score in each unless fused natively
 
 
 class Link(NamedTuple):
@@ -20,8 +21,7 @@ class Candidate:
     offset: int
     tokens: int
     score: float
-    # The legs that found it, with its rank and score in each unless the fusion was native.
-    legs: dict[str, tuple[int, float] | None] = field(default_factory=dict)
+    legs: Legs = field(default_factory=dict)
     hop: int = 0
     link: Link | None = None
     entities: list[str] = field(default_factory=list)  # as stored; only a precise search reads them
@@ -31,9 +31,9 @@ class Candidate:
         return self.version, self.offset
 
 
-def to_candidate(hit: dict[str, Any]) -> Candidate:
+def to_candidate(hit: dict[str, Any], score: float, legs: Legs) -> Candidate:
     version, offset, tokens = hit["fields"]["place"][0].split()
-    return Candidate(version, int(offset), int(tokens), hit["_score"])
+    return Candidate(version, int(offset), int(tokens), score, legs)
 
 
 def rescored(order: list[Candidate], first: list[Candidate]) -> list[Candidate]:

@@ -1,6 +1,5 @@
 """Runs the legs and fuses their ranks: inside OpenSearch wherever that is right, here otherwise."""
 
-from collections import defaultdict
 from typing import Any
 
 from retriever.errors import ClusterError
@@ -55,10 +54,10 @@ def _run_hybrid(request: Request, legs: list[Leg], shared: dict[str, Any], unnam
     found = attribute(hits, [leg.name for leg in legs], unnamed, depth)
     if any(at < request.options.top_k for at in found.doubtful):
         return _run_hybrid(request, legs, shared, None)
-    candidates = list(map(to_candidate, hits))
-    for candidate, names in zip(candidates, found.legs, strict=True):
-        candidate.score, candidate.legs = round(candidate.score, 6), dict.fromkeys(names)
-    return candidates
+    return [
+        to_candidate(hit, round(hit["_score"], 6), dict.fromkeys(names))
+        for hit, names in zip(hits, found.legs, strict=True)
+    ]
 
 
 def _ranked_lists(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[list[dict[str, Any]]]:
@@ -78,14 +77,14 @@ def _ranked_lists(request: Request, legs: list[Leg], shared: dict[str, Any]) -> 
 
 def _fuse_here(request: Request, legs: list[Leg], shared: dict[str, Any]) -> list[Candidate]:
     fused: dict[Place, Candidate] = {}
-    sums: dict[Place, float] = defaultdict(float)
     for leg, hits in zip(legs, _ranked_lists(request, legs, shared), strict=True):
-        for place, found in enumerate(map(to_candidate, hits), 1):
+        for place, hit in enumerate(hits, 1):
+            found = to_candidate(hit, 0, {})
             candidate = fused.setdefault(found.place, found)
-            candidate.legs[leg.name] = (place, found.score)
-            sums[found.place] += leg.weight / (RANK_CONSTANT + place)
+            candidate.legs[leg.name] = (place, hit["_score"])
+            candidate.score += leg.weight / (RANK_CONSTANT + place)
     for candidate in fused.values():
-        candidate.score = round(sums[candidate.place], 6)
+        candidate.score = round(candidate.score, 6)
     return [candidate for candidate in fused.values() if candidate.score]
 
 

@@ -152,7 +152,7 @@ class _Planner:
         weight = share * (usual if given.weight is None else given.weight)
         arguments = {
             **stage.own,
-            **given.model_dump(),
+            **vars(given),
             "origin": origin_of(given, self.request),
             "weight": weight,
             "tail": weight,
