@@ -1,6 +1,6 @@
 """The connection to one host that opensearch-py's transport sends through.
 
-Its own adds 0.7 ms to a request, a sixth of a search in all. It also has no deadline for a reply that trickles in,
+Its own adds 0.7 ms to a request, a tenth of a search in all. It also has no deadline for a reply that trickles in,
 and logs bodies, which hold documents. Here urllib3 opens the socket and httptools reads the reply.
 """
 
