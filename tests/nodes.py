@@ -183,9 +183,9 @@ def _launched(tls=None, **plan):
             node.kill()
 
 
-def run_portable_tests(**settings):
+def run_portable_tests(*more, **settings):
     """Runs the search, filter and ingest tests on another cluster. The settings reach them as variables."""
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in PORTABLE_TESTS]
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in (*PORTABLE_TESTS, *more)]
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-m", "not (slow or extras or full_cluster)", *files]
     environment = os.environ | {name.upper(): str(value) for name, value in settings.items()}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -34,4 +34,4 @@ def test_exact_scores_are_on_the_scale_of_k_nn(retriever):
 
 
 def test_search_filters_and_ingest(cluster):
-    run_portable_tests(retriever_url=cluster["url"])
+    run_portable_tests("scale", retriever_url=cluster["url"])
