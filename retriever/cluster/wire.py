@@ -98,7 +98,7 @@ class HostConnection(Connection):
         headers: Mapping[str, str] | None = None,
     ) -> tuple[int, dict[str, str], bytes]:
         """`timeout` holds the Limits."""
-        target = quote(self.url_prefix + url, safe=_PATH_SIGNS) + (f"?{urlencode(params, safe=',')}" if params else "")
+        target = quote(self.url_prefix + url, safe=_PATH_SIGNS) + (f"?{urlencode(params)}" if params else "")
         try:
             signed = self._sign(method, self.host + target, body) if self._sign else {}
         except Exception as error:  # such as credentials that could not be refreshed
