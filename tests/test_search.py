@@ -3,12 +3,14 @@
 import asyncio
 import json
 import random
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from retriever import Document, QuerySyntaxError
 from retriever.errors import InputError, NotFoundError
+from retriever.search.request import Request
 from retriever.settings import load_settings
 
 MODES = ["keyword", "semantic", "hybrid_rrf"]
@@ -199,6 +201,15 @@ def test_native_and_python_fusion_agree(hundred, intents):
 def test_broken_unicode_in_a_list_is_refused_by_name(hundred, options):
     with pytest.raises(InputError, match=f"Bad option {next(iter(options))}"):
         hundred.search("pump", **options)
+
+
+def test_a_failed_search_leaves_no_model_running(hundred, monkeypatch):
+    """A process that exited under it would abort."""
+    finished = []
+    monkeypatch.setattr(Request, "vector", lambda *_: finished.append(time.sleep(0.3)))
+    with pytest.raises(InputError):
+        hundred.search("pump", intents="optional", date_range="2020-01-01/2019-01-01")
+    assert finished
 
 
 def test_three_shards_get_the_fusion_of_their_whole_legs(make_retriever):

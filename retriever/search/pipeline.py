@@ -14,7 +14,7 @@ from retriever.search.report import report
 from retriever.search.request import Request
 from retriever.search.rerank import rerank
 from retriever.search.sections import build_sections, plan_windows
-from retriever.search.threads import in_background
+from retriever.search.threads import meanwhile
 
 
 def search(request: Request) -> Result:
@@ -43,10 +43,8 @@ def _intents_while_embedding(request: Request) -> tuple[Intents, Narrowing]:
     if options.intents == "without_intents" or options.mode == "keyword" or not words:
         return apply_intents(request)
     # The model gives up the interpreter's lock at once, so it starts first.
-    embedding = in_background(lambda: request.vector(words))
-    found = apply_intents(request)
-    embedding.result()
-    return found
+    with meanwhile(lambda: request.vector(words)):
+        return apply_intents(request)
 
 
 # What only some searches need is imported late, so that a command starts sooner.

@@ -1,12 +1,14 @@
 """Work that runs beside a search."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from contextvars import copy_context
 from threading import Thread
 from typing import TypeVar
 
 Outcome = TypeVar("Outcome")
+_SECONDS_AFTER_INTERRUPT = 1
 
 
 def in_background(job: Callable[[], Outcome]) -> Future[Outcome]:
@@ -21,3 +23,15 @@ def in_background(job: Callable[[], Outcome]) -> Future[Outcome]:
 
     Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return outcome
+
+
+@contextmanager
+def meanwhile(job: Callable[[], object]) -> Iterator[None]:
+    """Runs `job` during the block. It waits after a failure too: a process that exits while the model runs aborts."""
+    outcome = in_background(job)
+    try:
+        yield
+        outcome.result()
+    except BaseException as error:
+        wait([outcome], None if isinstance(error, Exception) else _SECONDS_AFTER_INTERRUPT)
+        raise

@@ -9,7 +9,7 @@ import numpy as np
 
 from retriever.search.hops.features import Features
 from retriever.search.hops.pool import Chain, Pool
-from retriever.search.threads import in_background
+from retriever.search.threads import meanwhile
 
 BEAM = 4
 LONGEST = 4  # paragraphs in a chain
@@ -35,10 +35,9 @@ def explore(pool: Pool, weights: Mapping[str, float], follow: Callable[[dict[Cha
     beam: dict[Chain, float] = {(): 1.0}
     for length in range(LONGEST):
         if 0 < length <= MOST_HOPS:
-            prepared = in_background(partial(features.prepare, beam))  # the model works while the cluster does
-            follow(beam)
-            features = Features(pool)
-            prepared.result()
+            with meanwhile(partial(features.prepare, beam)):  # the model works while the cluster does
+                follow(beam)
+                features = Features(pool)
         else:
             features.prepare(beam)
         taken = [_step(pool, features, weights, chain, chance) for chain, chance in beam.items()]
