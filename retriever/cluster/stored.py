@@ -45,7 +45,7 @@ def paragraph_id(version: str, offset: int) -> str:
 
 def object_ids(version: str, paragraphs: int) -> list[str]:
     """All that a version may have besides its record."""
-    return [f"{version}.{part}" for part in (*range(paragraphs), "original")]
+    return [*(paragraph_id(version, offset) for offset in range(paragraphs)), f"{version}.original"]
 
 
 def all_of(*clauses: Query | None) -> Query | None:
