@@ -21,7 +21,6 @@ def rank(request: Request, legs: list[Leg]) -> list[Candidate]:
     if candidates is None:
         candidates = _fuse_here(request, legs, shared)
     _warn_of_threshold(request, legs, candidates)
-    # OpenSearch sums in single precision, so only rounded scores tie alike in both.
     return sorted(candidates, key=lambda one: (-one.score, one.version, one.offset))
 
 
@@ -55,7 +54,7 @@ def _run_hybrid(request: Request, legs: list[Leg], shared: dict[str, Any], unnam
     if any(at < request.options.top_k for at in found.doubtful):
         return _run_hybrid(request, legs, shared, None)
     return [
-        to_candidate(hit, round(hit["_score"], 6), dict.fromkeys(names))
+        to_candidate(hit, _rounded(hit["_score"]), dict.fromkeys(names))
         for hit, names in zip(hits, found.legs, strict=True)
     ]
 
@@ -84,8 +83,13 @@ def _fuse_here(request: Request, legs: list[Leg], shared: dict[str, Any]) -> lis
             candidate.legs[leg.name] = (place, hit["_score"])
             candidate.score += leg.weight / (RANK_CONSTANT + place)
     for candidate in fused.values():
-        candidate.score = round(candidate.score, 6)
+        candidate.score = _rounded(candidate.score)
     return [candidate for candidate in fused.values() if candidate.score]
+
+
+def _rounded(score: float) -> float:
+    """OpenSearch sums in single precision, so only rounded scores tie alike in both. round(score, 6) is slower."""
+    return round(score * 1e6) / 1e6
 
 
 def _warn_of_threshold(request: Request, legs: list[Leg], candidates: list[Candidate]) -> None:
