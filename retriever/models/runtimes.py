@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from retriever.errors import ModelError, missing_extra
+from retriever.models.default_files import fused_model, model_file
 
 if TYPE_CHECKING:
     from retriever.models.endpoint import Endpoint
-
-_ONNX_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-_ONNX_FILE = "onnx/model_quantized.onnx"
 
 
 class Runtime(Protocol):
@@ -32,28 +30,6 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _model_file(name: str, folder: Path | None) -> str:
-    if folder:
-        if not (folder / name).is_file():
-            raise ModelError(f"{folder} has no {name}. Copy it there from {_ONNX_REPOSITORY} on huggingface.co.")
-        return str(folder / name)
-    from retriever.local.paths import download_cache
-
-    # A folder of our own, so that a search neither imports the hub's client nor asks the hub.
-    path = download_cache() / "models" / _ONNX_REPOSITORY / name
-    if not path.is_file():
-        from huggingface_hub import hf_hub_download
-
-        try:
-            hf_hub_download(_ONNX_REPOSITORY, name, local_dir=download_cache() / "models" / _ONNX_REPOSITORY)
-        except Exception as error:
-            raise ModelError(
-                f"The model {_ONNX_REPOSITORY} could not be downloaded ({type(error).__name__}). Check the connection "
-                f"to huggingface.co, or copy tokenizer.json and {_ONNX_FILE} to a folder and set model_folder."
-            ) from error
-    return str(path)
-
-
 class OnnxRuntime:
     """The default model in int8. One text a call on one thread is the fastest way to fill the cores, and it keeps a
     vector independent of the texts around it, which dynamic quantization otherwise would not."""
@@ -63,27 +39,24 @@ class OnnxRuntime:
     batch_size = 1
 
     def __init__(self, folder: Path | None) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
+
+        from retriever.models.sessions import Sessions
 
         self.workers = cores()
         self.prompts: dict[str, str] = {}
-        self._tokenizer = Tokenizer.from_file(_model_file("tokenizer.json", folder))
+        self._tokenizer = Tokenizer.from_file(str(model_file("tokenizer.json", folder)))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(_model_file(_ONNX_FILE, folder), options, ["CPUExecutionProvider"])
+        self._sessions = Sessions(fused_model(folder))
 
     def encode(self, texts: list[str]) -> np.ndarray:
-        return np.array([self._encode_one(text) for text in texts])
+        return np.concatenate([self._encode_one(text) for text in texts])
 
     def _encode_one(self, text: str) -> np.ndarray:
         *tokens, closing = self._tokenizer.encode(text).ids
         ids = np.array([[*tokens[: self.max_tokens - 1], closing]], dtype=np.int64)
-        zeros = np.zeros(ids.shape, np.int64)
-        [[states]] = self._session.run(None, {"input_ids": ids, "attention_mask": zeros + 1, "token_type_ids": zeros})
-        return states.sum(axis=0) / len(states)
+        return self._sessions.run({"input_ids": ids})
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))
