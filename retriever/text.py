@@ -6,13 +6,13 @@ import unicodedata
 from retriever.labels import fold
 
 MAX_FACET_WORDS = 6
-_WORD = re.compile(r"[^\W_]+")
+WORD = re.compile(r"[^\W_]+")
 # Turkish has four i's, and OpenSearch 2.19 escapes the three signs of a wildcard pattern wrongly.
 _FOR_GREP = str.maketrans({"ı": "i", "\u0307": None, "*": "\ue000", "?": "\ue001", "\\": "\ue002"})
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(fold(text))
+    return WORD.findall(fold(text))
 
 
 def grep_form(text: str) -> str:

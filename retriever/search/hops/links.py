@@ -28,17 +28,17 @@ class Strengths(NamedTuple):
 class Links:
     def __init__(self, pool: Pool) -> None:
         self._pool, self._passages, self._documents = pool, pool.passages, pool.documents()
-        self._namings = [passage.naming for passage in self._passages]
+        self._document_of: list[int] = self._documents.tolist()
         self._stems = {term[:_STEM] for term in pool.terms if term in pool.question}  # not its capitalised ones
-        self._holders: dict[str, list[int]] = {}
         self._strengths: dict[int, Strengths] = {}
+        self._named: dict[int, list[str]] = {}
         self.about: dict[str, list[int]] = defaultdict(list)  # by subject
         for at, passage in enumerate(self._passages):
             for subject in passage.subjects:
                 self.about[subject].append(at)
 
     def rarity(self, members: list[int], besides: int = 0) -> float:
-        return max(1, len(set(self._documents[members].tolist())) - besides) ** -0.5
+        return max(1, len({self._document_of[at] for at in members}) - besides) ** -0.5
 
     def of_chain(self, chain: Chain) -> Strengths:
         none = np.zeros((len(Strengths._fields), len(self._passages)))
@@ -54,8 +54,10 @@ class Links:
         if self._documents[origin] == self._documents[target]:
             return None
         start = self._passages[origin]
-        names = (name for name in start.names + start.subjects if name in self._namings[target])
-        bridges = [Bridge(self.rarity(self._holding(name), 1), name) for name in names if name not in self._pool.asked]
+        names = (name for name in start.names_and_subjects if name in self._passages[target].naming)
+        bridges = [
+            Bridge(self.rarity(self._pool.holding(name), 1), name) for name in names if name not in self._pool.asked
+        ]
         bridges += [Bridge(1, name) for name in self._subjects_in(origin) if target in self.about[name]]
         return max(bridges, key=lambda bridge: (bridge.strength, len(bridge.name)), default=None)
 
@@ -65,7 +67,7 @@ class Links:
             links = Strengths(*rows)
             for name in passage.names:
                 if name not in self._pool.asked:
-                    holders = self._holding(name)
+                    holders = self._pool.holding(name)
                     strength = self.rarity(holders, 1)
                     _raise(links.name, holders, strength)
                     if self._is_prompted(name, passage.wording):
@@ -80,15 +82,22 @@ class Links:
 
     def _subjects_in(self, origin: int) -> list[str]:
         """Others' subjects that stand in its text as a whole name, or as several words that are part of none."""
-        passage = self._passages[origin]
-        known = self._pool.asked + "|".join(passage.subjects)
-        found = (subject for subject in self.about if subject in passage.wording and subject not in known)
-        return [one for one in found if one in passage.names or (len(one.split()) > 1 and one not in passage.naming)]
+        if origin not in self._named:
+            passage = self._passages[origin]
+            known = self._pool.asked + "|".join(passage.subjects)
+            likely = (one for word in passage.words for one in self._subjects_by_first_word.get(word, ()))
+            found = (subject for subject in likely if subject in passage.wording and subject not in known)
+            self._named[origin] = [
+                one for one in found if one in passage.names or (len(one.split()) > 1 and one not in passage.naming)
+            ]
+        return self._named[origin]
 
-    def _holding(self, name: str) -> list[int]:
-        if name not in self._holders:
-            self._holders[name] = [at for at, naming in enumerate(self._namings) if name in naming]
-        return self._holders[name]
+    @cached_property
+    def _subjects_by_first_word(self) -> dict[str, list[str]]:
+        subjects = defaultdict(list)
+        for subject in self.about:
+            subjects[subject.split(" ", 2)[1]].append(subject)
+        return subjects
 
     def _is_prompted(self, name: str, wording: str) -> bool:
         before = wording[: max(0, wording.find(name))].rsplit(maxsplit=_WORDS_BEFORE)[-_WORDS_BEFORE:]
@@ -99,12 +108,13 @@ class Links:
         """Paragraphs by the whole names that several have."""
         holders = defaultdict(list)
         for at, passage in enumerate(self._passages):
-            for name in dict.fromkeys(passage.names + passage.subjects):
+            for name in passage.names_and_subjects:
                 holders[name].append(at)
         shared = [members for name, members in holders.items() if len(members) > 1 and name not in self._pool.asked]
         incidence = np.zeros((len(self._passages), len(shared)), np.float32)
-        for column, members in enumerate(shared):
-            incidence[members, column] = self.rarity(members, 1)
+        columns = [column for column, members in enumerate(shared) for _ in members]
+        rarities = np.array([self.rarity(members, 1) for members in shared])
+        incidence[[at for members in shared for at in members], columns] = rarities[columns]
         return incidence
 
 

@@ -41,6 +41,10 @@ class Passage:
         return spaced(self.text)
 
     @cached_property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(self.wording.split()))
+
+    @cached_property
     def names(self) -> list[str]:
         return [name for keyword in self.keywords if "=" not in keyword and (name := spaced(keyword)).strip()]
 
@@ -55,6 +59,10 @@ class Passage:
         return list(dict.fromkeys(subjects))
 
     @cached_property
+    def names_and_subjects(self) -> list[str]:
+        return list(dict.fromkeys(self.names + self.subjects))
+
+    @cached_property
     def naming(self) -> str:
         """All its names and subjects in one text, in which a part of a name can be found too."""
         return "|".join(self.names + self.subjects)
@@ -65,11 +73,19 @@ class Pool:
     question: str
     terms: list[str]
     embed: Callable[[list[str]], list[np.ndarray]] | None  # with a memory; keyword mode runs no model
-    passages: list[Passage] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)  # only ever added to
+    _holders: dict[str, tuple[int, list[int]]] = field(default_factory=dict, init=False)  # and how many were looked at
 
     @cached_property
     def asked(self) -> str:
         return spaced(self.question)
+
+    def holding(self, name: str) -> list[int]:
+        """The passages that have the name, or a longer one with it."""
+        seen, holders = self._holders.get(name, (0, []))
+        holders = holders + [at for at, one in enumerate(self.passages[seen:], seen) if name in one.naming]
+        self._holders[name] = len(self.passages), holders
+        return holders
 
     def documents(self) -> np.ndarray:
         """For each passage, a number that stands for its document."""

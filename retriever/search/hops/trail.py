@@ -2,8 +2,6 @@
 
 from itertools import pairwise
 
-import regex
-
 from retriever.cluster.stored import digest
 from retriever.ingest.cuts import SENTENCE_BREAK
 from retriever.ingest.entities import typed_names
@@ -11,6 +9,7 @@ from retriever.results import Entity, Event, Relation, Result
 from retriever.search.candidates import Candidate, Link, Place
 from retriever.search.fetch import Fetched
 from retriever.search.hops.pool import spaced
+from retriever.text import WORD
 
 
 def add_trail(result: Result, hits: list[Candidate], fetched: Fetched) -> None:
@@ -100,6 +99,10 @@ def _sentence_with(name: str, text: str) -> str:
 
 
 def _spelling(name: str, text: str) -> str:
-    pattern = r"[\W_]+".join(map(regex.escape, name.split()))
-    found = regex.search(rf"(?fi)(?<![^\W_]){pattern}(?![^\W_])", text)
-    return " ".join(found[0].split()) if found else name.strip()
+    """As the text writes it. A pattern for each name would take longer to compile than this takes to run."""
+    wanted, words = name.split(), list(WORD.finditer(text))
+    folded = [word[0].casefold() for word in words]
+    for at, first in enumerate(folded):
+        if first == wanted[0] and folded[at : at + len(wanted)] == wanted:
+            return " ".join(text[words[at].start() : words[at + len(wanted) - 1].end()].split())
+    return name.strip()
