@@ -114,7 +114,7 @@ def test_the_legs_of_a_large_collection_run_apart_and_agree(archive, count_as_la
     assert [(hit.chunk_id, hit.legs) for hit in after.hits] == [(hit.chunk_id, hit.legs) for hit in before.hits]
 
 
-@pytest.mark.parametrize(("size", "candidates"), [(0, 100), (100_000, 100), (600_000, 500), (50_000_000, 1000)])
+@pytest.mark.parametrize(("size", "candidates"), [(0, 100), (100_000, 100), (750_000, 1000), (50_000_000, 2000)])
 def test_the_graph_search_widens_with_the_shard(archive, size, candidates):
     assert scale.graph_candidates(replace(archive.backend.index().collection, shard_size=size)) == candidates
 

@@ -10,7 +10,8 @@ SMALL = 5_000
 LARGE = 50_000
 _SHORTLIST_DEPTHS, _LONGEST_SHORTLIST = 15, 10_000
 _MARK = 1e20  # the factor on the score of a shortlist's last match, which sets it apart from any real score
-_CANDIDATES, _OBJECTS_A_CANDIDATE = (100, 1000), 1200
+# For a recall of 0.98, which took 200 candidates among 250,000 objects and 2,000 among 1.2 million.
+_CANDIDATES, _OBJECTS_UNIT, _GROWTH = (100, 2000), 7500, 1.5
 
 
 def is_small(collection: Collection) -> bool:
@@ -24,7 +25,7 @@ def is_large(collection: Collection) -> bool:
 def graph_candidates(collection: Collection) -> int:
     """A larger graph needs a wider search to find the same share of the nearest vectors."""
     fewest, most = _CANDIDATES
-    return min(max(collection.shard_size // _OBJECTS_A_CANDIDATE, fewest), most)
+    return min(max(int((collection.shard_size / _OBJECTS_UNIT) ** _GROWTH), fewest), most)
 
 
 def shortlist_params(collection: Collection, depth: int) -> dict[str, Any]:
